@@ -1,0 +1,67 @@
+import js from '@eslint/js';
+import globals from 'globals';
+import tseslint from 'typescript-eslint';
+
+const FEATURES = ['migrate', 'upgrade', 'workloads', 'extension', 'linstor'];
+// Top to bottom. A folder of src/lib imports only from the rows below its own.
+const LAYERS = [
+  ['cli'],
+  ['checks'],
+  FEATURES,
+  ['cozystack'],
+  ['helm'],
+  ['change', 'wait'],
+  ['kube'],
+  ['input'],
+  ['base'],
+];
+
+const TERMINAL = {
+  regex: '^(@oclif/|chalk|cli-table3|inquirer|@inquirer/)',
+  message: 'Only cli/ and commands/ touch the terminal libraries.',
+};
+const NETWORK = {
+  regex: '^(@kubernetes/client-node|ws$|hpagent|socks-proxy-agent|(node:)?(https?|http2|net|tls|dgram)$)',
+  allowTypeImports: true,
+  message: 'Only kube/ touches the network.',
+};
+const TYPED_CLIENTS = {
+  regex: '^@kubernetes/client-node($|/dist/(index|api|object|gen/))',
+  allowTypeImports: true,
+  message: 'KubernetesObjectApi and the typed clients drop fields that they do not know. Use Reader and Writer.',
+};
+
+const restrict = (files, patterns) => ({
+  files: [files],
+  rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
+});
+
+function importRules(folder, row) {
+  const notBelow = ['commands', ...LAYERS.slice(0, row + 1).flat()].filter((other) => other !== folder);
+  return restrict(`src/lib/${folder}/**`, [
+    { regex: `^(\\.\\./)+(${notBelow.join('|')})/`, message: 'Imports point down the layers (docs/architecture.md).' },
+    folder === 'kube' ? TYPED_CLIENTS : NETWORK,
+    ...(folder === 'cli' ? [] : [TERMINAL]),
+  ]);
+}
+
+export default tseslint.config(
+  { ignores: ['dist', 'release'] },
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  { languageOptions: { globals: globals.node }, rules: { eqeqeq: ['error', 'always', { null: 'ignore' }] } },
+  { files: ['test/**'], languageOptions: { globals: globals.mocha } },
+  {
+    files: ['src/**/*.ts'],
+    extends: [tseslint.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      'no-console': 'error',
+      'no-restricted-globals': ['error', { name: 'fetch', message: NETWORK.message }],
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+    },
+  },
+  restrict('src/commands/**', [NETWORK]),
+  LAYERS.flatMap((folders, row) => folders.map((folder) => importRules(folder, row))),
+);
