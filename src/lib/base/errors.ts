@@ -1,0 +1,72 @@
+export const EXIT = { done: 0, failed: 1, usage: 2, attention: 3, interrupted: 130 } as const;
+export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
+
+export interface Explanation {
+  /** Further lines, such as one for each object concerned. */
+  details?: readonly string[];
+  /** What the operator can do about it. */
+  next?: string;
+  cause?: unknown;
+}
+
+/** An expected way for a command to end badly: a read or write failed, a safety rule refused, or a wait ran out. */
+export class Failure extends Error {
+  readonly exitCode: ExitCode = EXIT.failed;
+  readonly details: readonly string[];
+  readonly next: string | undefined;
+
+  constructor(message: string, { details = [], next, cause }: Explanation = {}) {
+    super(message, { cause });
+    this.details = details;
+    this.next = next;
+  }
+}
+
+/** Bad flags or a bad input file. Thrown only while nothing has been written. */
+export class UsageError extends Failure {
+  override readonly exitCode = EXIT.usage;
+}
+
+export class Interrupted extends Failure {
+  override readonly exitCode = EXIT.interrupted;
+
+  constructor(explanation?: Explanation) {
+    super('interrupted', explanation);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of one of Node's system errors, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+}
+
+/** `error` with more context, keeping its exit code where that is "interrupted". */
+export function explain(error: unknown, context: string, more: Explanation = {}): Failure {
+  const known = error instanceof Failure ? error : undefined;
+  const explanation = {
+    details: [...(known?.details ?? []), ...(more.details ?? [])],
+    next: [known?.next, more.next].filter(Boolean).join(' ') || undefined,
+    cause: error,
+  };
+  if (error instanceof Interrupted) return new Interrupted(explanation);
+  return new Failure(`${context}: ${messageOf(error)}`, explanation);
+}
+
+export type Attempt<T> = { ok: true; value: T } | { ok: false; error: Failure };
+
+/**
+ * For callers that report a failed read as "unknown" and go on. The failure stays a value that must be looked at;
+ * an interrupt or a bug still throws.
+ */
+export async function attempt<T>(work: Promise<T>): Promise<Attempt<T>> {
+  try {
+    return { ok: true, value: await work };
+  } catch (error) {
+    if (!(error instanceof Failure) || error instanceof Interrupted) throw error;
+    return { ok: false, error };
+  }
+}

@@ -1,0 +1,30 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as delay } from 'node:timers/promises';
+
+// Node fires a longer timer at once.
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export function startTimer(ms: number, onEnd: () => void): NodeJS.Timeout {
+  return setTimeout(onEnd, Math.min(ms, LONGEST_TIMER_MS));
+}
+
+/** Throws the signal's own reason if it is aborted meanwhile. */
+export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  try {
+    await delay(Math.min(ms, LONGEST_TIMER_MS), undefined, { signal });
+  } catch (error) {
+    signal?.throwIfAborted();
+    throw error;
+  }
+}
+
+/** A controller that also aborts with `parents`, and that any number of requests may listen to. */
+export function childController(...parents: readonly (AbortSignal | undefined)[]): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  for (const parent of parents) {
+    if (parent?.aborted) controller.abort(parent.reason);
+    parent?.addEventListener('abort', () => controller.abort(parent.reason), { signal: controller.signal });
+  }
+  return controller;
+}

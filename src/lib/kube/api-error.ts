@@ -1,0 +1,76 @@
+import { Failure } from '../base/errors.ts';
+import { parseJson, stringAt } from '../base/json.ts';
+import { shorten } from '../base/words.ts';
+
+/** What a request was for, in the words that RBAC and the operator use. */
+export interface Purpose {
+  verb: string;
+  /** `plural.group`, for a request that RBAC decides by resource. */
+  resource?: string;
+  namespace?: string;
+  /** `ConfigMap cozy-system/cozystack-version`, or `helmreleases.helm.toolkit.fluxcd.io`. */
+  subject: string;
+}
+
+/** How a request ended: with a reply that is no success, or with none. */
+export interface Rejection {
+  status?: number;
+  /** `reason` and `details.name` are set only by the API server's own `Status`. */
+  reason?: string;
+  objectName?: string;
+  cause: string;
+}
+
+export function rejectionOf(status: number, statusText: string, body: string): Rejection {
+  const reply = parseJson(body);
+  if (stringAt(reply, 'kind') !== 'Status') {
+    return { status, cause: `${status} ${statusText}, and the reply is not the API server's own` };
+  }
+  const reason = stringAt(reply, 'reason');
+  const message = stringAt(reply, 'message');
+  const detail = message && message !== reason ? `: ${shorten(message, 1000)}` : '';
+  return {
+    status,
+    reason,
+    objectName: stringAt(reply, 'details', 'name'),
+    cause: `${status} ${reason || statusText}${detail}`,
+  };
+}
+
+function nextStep({ verb, resource, namespace }: Purpose, { status }: Rejection): string | undefined {
+  if (status === 401) return 'Log in again, or check the credentials in the kubeconfig.';
+  if (status === 403 && resource) {
+    return `This needs the permission "${verb}" on "${resource}" ${namespace ? `in namespace ${namespace}` : 'cluster-wide'}.`;
+  }
+  if (status === undefined) return 'Check that the API server can be reached, then run the command again.';
+  if (status === 429 || status >= 500) return 'Run the command again when the API server is well.';
+  return undefined;
+}
+
+export class ApiError extends Failure {
+  readonly status: number | undefined;
+
+  constructor(
+    purpose: Purpose,
+    private readonly rejection: Rejection,
+    /** An attempt may have reached the server though its answer never came back. */
+    readonly replyLost = false,
+  ) {
+    super(`cannot ${purpose.verb} ${purpose.subject}: ${rejection.cause}`, { next: nextStep(purpose, rejection) });
+    this.status = rejection.status;
+  }
+
+  /** A bare 404 also comes from a proxy, a wrong path or a version that is not served. */
+  saysAbsent(name: string): boolean {
+    return this.status === 404 && this.rejection.reason === 'NotFound' && this.rejection.objectName === name;
+  }
+
+  /** The object has changed, gone or appeared since it was read. */
+  saysOutdated(name: string): boolean {
+    return (this.status === 409 && this.rejection.reason !== undefined) || this.saysAbsent(name);
+  }
+
+  get isDenied(): boolean {
+    return this.status === 401 || this.status === 403;
+  }
+}

@@ -1,0 +1,80 @@
+import { Failure } from '../base/errors.ts';
+import { childController, startTimer } from '../base/signals.ts';
+import { Access } from './access.ts';
+import { Discovery } from './discovery.ts';
+import { LiveReader } from './live-reader.ts';
+import { resolveTarget, type TargetFlags } from './target.ts';
+import { Transport, type TransportOptions } from './transport.ts';
+import { Writer } from './writer.ts';
+
+const CLEAN_UP_MS = 15_000;
+
+/** Shown before any change, so that the operator sees which cluster it is for. */
+export interface Identity {
+  context: string | undefined;
+  server: string;
+  /** The name in the kubeconfig. */
+  user: string;
+}
+
+/** What a command that only reads gets: it has no way to write. */
+export interface ReadableCluster {
+  readonly identity: Identity;
+  readonly concurrency: number;
+  readonly reader: LiveReader;
+  /** Aborts on Ctrl-C, and ends every request of this view. */
+  readonly signal: AbortSignal;
+  /** A view whose requests also end when `signal` aborts. */
+  until(signal: AbortSignal): this;
+}
+
+export class Cluster implements ReadableCluster {
+  readonly reader: LiveReader;
+  readonly writer: Writer;
+  readonly concurrency: number;
+
+  private constructor(
+    readonly identity: Identity,
+    private readonly transport: Transport,
+    private readonly discovery: Discovery,
+    readonly signal: AbortSignal,
+  ) {
+    this.reader = new LiveReader(transport, discovery, signal);
+    this.writer = new Writer(transport, discovery, signal);
+    this.concurrency = transport.options.concurrency;
+  }
+
+  /** Reads the configuration. The first request is the caller's. */
+  static async connect(
+    flags: TargetFlags,
+    options: Omit<TransportOptions, 'compress'>,
+    signal: AbortSignal,
+  ): Promise<Cluster> {
+    const target = await resolveTarget(flags);
+    const access = new Access(target);
+    // A credential plugin may prompt, so it runs before any spinner does.
+    await access.credentials();
+    const transport = new Transport(access, { ...options, compress: target.compress });
+    const server = `${access.server.origin}${access.server.pathname.replace(/\/$/, '')}`;
+    const identity = { context: target.context, server, user: target.user.name };
+    return new Cluster(identity, transport, new Discovery(transport), signal);
+  }
+
+  until(signal: AbortSignal): this {
+    return this.#boundTo(childController(this.signal, signal).signal) as this;
+  }
+
+  /** A view that outlives an interrupt for a few seconds, to give back a lock or record what happened. */
+  forCleanUp(): Cluster {
+    const controller = childController();
+    const giveUp = () =>
+      startTimer(CLEAN_UP_MS, () => controller.abort(new Failure('the API server did not answer in time'))).unref();
+    if (this.signal.aborted) giveUp();
+    else this.signal.addEventListener('abort', giveUp, { once: true });
+    return this.#boundTo(controller.signal);
+  }
+
+  #boundTo(signal: AbortSignal): Cluster {
+    return new Cluster(this.identity, this.transport, this.discovery, signal);
+  }
+}

@@ -1,0 +1,64 @@
+// One HTTP request and its whole reply.
+import http from 'node:http';
+import https from 'node:https';
+import { gunzipSync } from 'node:zlib';
+import { formatDuration } from '../base/duration.ts';
+import { startTimer } from '../base/signals.ts';
+
+export interface Reply {
+  status: number;
+  statusText: string;
+  headers: http.IncomingHttpHeaders;
+  body: string;
+}
+
+export interface Exchange {
+  server: URL;
+  options: https.RequestOptions;
+  payload: string | undefined;
+  /** Bounds the whole exchange, body included. 0 is no bound. */
+  timeoutMs: number;
+  signal: AbortSignal;
+}
+
+function replyOf(response: http.IncomingMessage, chunks: readonly Buffer[]): Reply {
+  const bytes = Buffer.concat(chunks);
+  return {
+    status: response.statusCode ?? 0,
+    statusText: response.statusMessage ?? '',
+    headers: response.headers,
+    body: (response.headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes).toString(),
+  };
+}
+
+export async function exchange({ server, options, payload, timeoutMs, signal }: Exchange): Promise<Reply> {
+  const request = (server.protocol === 'https:' ? https : http).request({
+    hostname: server.hostname.replace(/^\[|\]$/g, ''),
+    port: server.port,
+    ...options,
+  });
+  let fail: (error: Error) => void = () => undefined;
+  const received = new Promise<[http.IncomingMessage, Buffer[]]>((resolve, reject) => {
+    fail = (error) => {
+      reject(error);
+      request.destroy();
+    };
+    request.on('error', fail).on('response', (response) => {
+      const chunks: Buffer[] = [];
+      response.on('data', (chunk: Buffer) => chunks.push(chunk));
+      response.on('error', fail).on('end', () => resolve([response, chunks]));
+    });
+  });
+  const abort = () => fail(new Error('aborted'));
+  const timer = timeoutMs
+    ? startTimer(timeoutMs, () => fail(new Error(`timed out after ${formatDuration(timeoutMs)}`)))
+    : undefined;
+  signal.addEventListener('abort', abort);
+  request.end(payload);
+  try {
+    return replyOf(...(await received));
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener('abort', abort);
+  }
+}

@@ -1,0 +1,53 @@
+import type { TypeMeta } from './objects.ts';
+
+/** A kind to read. For a custom kind `apiVersion` is a preference: discovery says what is served. */
+export interface Kind extends TypeMeta {
+  readonly plural: string;
+}
+
+export function defineKind(apiVersion: string, kind: string, plural = `${kind.toLowerCase()}s`): Kind {
+  return { apiVersion, kind, plural };
+}
+
+export const ClusterRoleBinding = defineKind('rbac.authorization.k8s.io/v1', 'ClusterRoleBinding');
+export const ConfigMap = defineKind('v1', 'ConfigMap');
+export const CustomResourceDefinition = defineKind('apiextensions.k8s.io/v1', 'CustomResourceDefinition');
+export const DaemonSet = defineKind('apps/v1', 'DaemonSet');
+export const Deployment = defineKind('apps/v1', 'Deployment');
+export const EndpointSlice = defineKind('discovery.k8s.io/v1', 'EndpointSlice');
+export const Job = defineKind('batch/v1', 'Job');
+export const Lease = defineKind('coordination.k8s.io/v1', 'Lease');
+export const Namespace = defineKind('v1', 'Namespace');
+export const Node = defineKind('v1', 'Node');
+export const PersistentVolumeClaim = defineKind('v1', 'PersistentVolumeClaim');
+export const Pod = defineKind('v1', 'Pod');
+export const PodDisruptionBudget = defineKind('policy/v1', 'PodDisruptionBudget');
+export const ResourceQuota = defineKind('v1', 'ResourceQuota');
+export const Secret = defineKind('v1', 'Secret');
+export const Service = defineKind('v1', 'Service');
+export const ServiceAccount = defineKind('v1', 'ServiceAccount');
+export const StatefulSet = defineKind('apps/v1', 'StatefulSet');
+export const StorageClass = defineKind('storage.k8s.io/v1', 'StorageClass', 'storageclasses');
+
+/** Every supported API server has these, so they are read without discovery and are never "not served". */
+export const BUILT_IN_KINDS: readonly Kind[] = [
+  ClusterRoleBinding,
+  ConfigMap,
+  CustomResourceDefinition,
+  DaemonSet,
+  Deployment,
+  EndpointSlice,
+  Job,
+  Lease,
+  Namespace,
+  Node,
+  PersistentVolumeClaim,
+  Pod,
+  PodDisruptionBudget,
+  ResourceQuota,
+  Secret,
+  Service,
+  ServiceAccount,
+  StatefulSet,
+  StorageClass,
+];

@@ -1,0 +1,104 @@
+import { isList, stringAt } from '../base/json.ts';
+import { ApiError } from './api-error.ts';
+import type { Discovery } from './discovery.ts';
+import { type Kind, Pod } from './kinds.ts';
+import type { Observed, Ref, TypeMeta } from './objects.ts';
+import type { ListOptions, Lookup, Reader } from './reader.ts';
+import { observe, pathOf, purposeOf } from './resource.ts';
+import type { Query, Transport } from './transport.ts';
+
+const PAGE_SIZE = 500;
+const LIST_RESTARTS = 3;
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+
+function selector(wanted: Readonly<Record<string, string | true>> = {}): string | undefined {
+  const terms = Object.entries(wanted).map(([key, value]) => (value === true ? key : `${key}=${value}`));
+  return terms.join(',') || undefined;
+}
+
+/** The Reader of the real cluster. Its requests end when `signal` aborts. */
+export class LiveReader implements Reader {
+  constructor(
+    private readonly transport: Transport,
+    private readonly discovery: Discovery,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async serves(type: TypeMeta): Promise<boolean> {
+    return (await this.discovery.resolve(type, this.signal)) !== undefined;
+  }
+
+  async lookup(type: TypeMeta, ref: Ref): Promise<Lookup> {
+    const kind = await this.discovery.resolve(type, this.signal);
+    if (!kind) return { state: 'not-served' };
+    const purpose = purposeOf('get', kind, ref);
+    try {
+      const reply = await this.transport.json({ method: 'GET', path: pathOf(kind, ref), purpose, signal: this.signal });
+      return { state: 'found', object: observe(kind, reply, purpose) };
+    } catch (error) {
+      if (error instanceof ApiError && error.saysAbsent(ref.name)) return { state: 'absent' };
+      throw error;
+    }
+  }
+
+  async collect<T>(type: TypeMeta, options: ListOptions, pick: (object: Observed) => T | undefined): Promise<T[]> {
+    const kind = await this.discovery.resolve(type, this.signal);
+    if (!kind) return [];
+    for (let restarts = 0; ; restarts++) {
+      try {
+        return await this.#collectPages(kind, options, pick);
+      } catch (error) {
+        const tokenExpired = error instanceof ApiError && error.status === 410;
+        if (!tokenExpired || restarts === LIST_RESTARTS) throw error;
+      }
+    }
+  }
+
+  /** Makes the next read ask again which kinds are served, for a wait on a kind that is being installed. */
+  rediscover(): void {
+    this.discovery.forget();
+  }
+
+  /** The server's `gitVersion`. */
+  async serverVersion(): Promise<string> {
+    const purpose = { verb: 'get', subject: "the API server's version" };
+    const reply = await this.transport.json({ method: 'GET', path: '/version', purpose, signal: this.signal });
+    const version = stringAt(reply, 'gitVersion');
+    if (!version) throw new ApiError(purpose, { cause: 'the reply has no gitVersion' });
+    return version;
+  }
+
+  podLog(pod: Ref, query: Query): Promise<string> {
+    const purpose = { ...purposeOf('get', Pod, pod, 'log'), subject: `the log of Pod ${pod.name}` };
+    const path = pathOf(Pod, pod, 'log');
+    return this.transport.text({ method: 'GET', path, query, accept: '*/*', purpose, signal: this.signal });
+  }
+
+  async #collectPages<T>(kind: Kind, options: ListOptions, pick: (object: Observed) => T | undefined): Promise<T[]> {
+    const { namespace, labels, fields, metadataOnly } = options;
+    const purpose = purposeOf('list', kind, { namespace });
+    const picked: T[] = [];
+    let token: string | undefined;
+    do {
+      const page = await this.transport.json({
+        method: 'GET',
+        path: pathOf(kind, { namespace }),
+        query: { labelSelector: selector(labels), fieldSelector: selector(fields), limit: PAGE_SIZE, continue: token },
+        accept: metadataOnly ? METADATA_ONLY : undefined,
+        purpose,
+        signal: this.signal,
+      });
+      // An empty list of metadata has `items: null`.
+      const items = page.items === null ? [] : page.items;
+      if (!isList(items) || !stringAt(page, 'kind')?.endsWith('List')) {
+        throw new ApiError(purpose, { cause: 'the reply is not a list' });
+      }
+      for (const item of items) {
+        const value = pick(observe(kind, item, purpose));
+        if (value !== undefined) picked.push(value);
+      }
+      token = stringAt(page, 'metadata', 'continue');
+    } while (token);
+    return picked;
+  }
+}

@@ -1,0 +1,159 @@
+// Decides which server to reach and as whom, from the flags and the merged kubeconfig.
+import type { Cluster, User } from '@kubernetes/client-node';
+import { existsSync } from 'node:fs';
+import net from 'node:net';
+import path from 'node:path';
+import { isAffirmative, setting } from '../base/environment.ts';
+import { UsageError } from '../base/errors.ts';
+import { type JsonObject, recordAt, stringAt, stringsAt, valueAt } from '../base/json.ts';
+import { someOf } from '../base/words.ts';
+import { type Entry, type Kubeconfig, loadKubeconfig } from './kubeconfig.ts';
+
+const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
+const NO_ENTRY: Entry = { fields: {}, folder: '.' };
+
+export interface TargetFlags {
+  kubeconfig?: string;
+  context?: string;
+  cluster?: string;
+  user?: string;
+  server?: string;
+  token?: string;
+  certificateAuthority?: string;
+  insecureSkipTlsVerify?: boolean;
+  as?: string;
+  asGroups?: readonly string[];
+}
+
+export interface Target {
+  /** Undefined when flags alone, or a pod's service account, name the cluster. */
+  context: string | undefined;
+  cluster: Cluster;
+  /** What client-node can apply by itself. */
+  user: User;
+  tokenFile: string | undefined;
+  execPlugin: (Entry & { clusterInfo: JsonObject }) | undefined;
+  impersonation: Record<string, string | string[]>;
+  compress: boolean;
+}
+
+function textOf({ fields }: Entry, key: string): string | undefined {
+  return stringAt(fields, key) || undefined;
+}
+
+function fileOf(entry: Entry, key: string): string | undefined {
+  const file = textOf(entry, key);
+  return file && path.resolve(entry.folder, file);
+}
+
+function named(config: Kubeconfig, section: 'cluster' | 'user' | 'context', name: string | undefined): Entry {
+  const entry = name ? config[section].get(name) : NO_ENTRY;
+  if (entry) return entry;
+  const known = someOf([...config[section].keys()], 10);
+  throw new UsageError(`the kubeconfig has no ${section} "${name ?? ''}"`, {
+    details: [`files read: ${config.files.join(', ') || 'none'}`],
+    next: known ? `Choose one with --${section}: ${known}.` : 'Pass --kubeconfig, or set KUBECONFIG.',
+  });
+}
+
+function podServiceAccount(): { cluster: Entry; user: Entry } {
+  const host = setting('KUBERNETES_SERVICE_HOST');
+  const port = setting('KUBERNETES_SERVICE_PORT');
+  if (!host || !port || !existsSync(`${SERVICE_ACCOUNT}/token`)) {
+    throw new UsageError('no cluster is configured: no kubeconfig names a server, and this is not a pod', {
+      next: 'Pass --kubeconfig or set KUBECONFIG, and choose a context with --context.',
+    });
+  }
+  const server = `https://${net.isIPv6(host) ? `[${host}]` : host}:${port}`;
+  return {
+    cluster: { fields: { server, 'certificate-authority': 'ca.crt' }, folder: SERVICE_ACCOUNT },
+    user: { fields: { tokenFile: 'token' }, folder: SERVICE_ACCOUNT },
+  };
+}
+
+function serverUrl(server: string): string {
+  const url = server.includes('://') ? server : `https://${server}`;
+  if (!URL.canParse(url) || !/^https?:/i.test(url))
+    throw new UsageError(`the server "${server}" is not an HTTP(S) URL`);
+  return url.replace(/\/+$/, '');
+}
+
+function clusterOf(entry: Entry, flags: TargetFlags): Cluster {
+  if (flags.certificateAuthority && flags.insecureSkipTlsVerify) {
+    throw new UsageError('--certificate-authority and --insecure-skip-tls-verify exclude each other');
+  }
+  // As in kubectl, either flag replaces all that the file says about trust.
+  const trust = flags.certificateAuthority || flags.insecureSkipTlsVerify ? NO_ENTRY : entry;
+  return {
+    name: 'cluster',
+    server: serverUrl(flags.server || (textOf(entry, 'server') ?? '')),
+    caFile:
+      flags.certificateAuthority ||
+      (textOf(trust, 'certificate-authority-data') ? undefined : fileOf(trust, 'certificate-authority')),
+    caData: textOf(trust, 'certificate-authority-data'),
+    skipTLSVerify: flags.insecureSkipTlsVerify ?? isAffirmative(valueAt(trust.fields, 'insecure-skip-tls-verify')),
+    tlsServerName: flags.server ? undefined : textOf(entry, 'tls-server-name'),
+    proxyUrl: textOf(entry, 'proxy-url'),
+  };
+}
+
+function userOf(name: string, entry: Entry, flags: TargetFlags): User {
+  const certData = textOf(entry, 'client-certificate-data');
+  const keyData = textOf(entry, 'client-key-data');
+  return {
+    name,
+    token: flags.token || textOf(entry, 'token'),
+    certData,
+    certFile: certData ? undefined : fileOf(entry, 'client-certificate'),
+    keyData,
+    keyFile: keyData ? undefined : fileOf(entry, 'client-key'),
+    username: textOf(entry, 'username'),
+    password: textOf(entry, 'password'),
+    authProvider: flags.token ? undefined : recordAt(entry.fields, 'auth-provider'),
+  };
+}
+
+function impersonationOf(entry: Entry, flags: TargetFlags): Target['impersonation'] {
+  const user = flags.as || textOf(entry, 'as');
+  const uid = textOf(entry, 'as-uid');
+  const groups = flags.asGroups?.length ? [...flags.asGroups] : stringsAt(entry.fields, 'as-groups');
+  const extra = recordAt(entry.fields, 'as-user-extra') ?? {};
+  if (!user && (groups.length || uid)) throw new UsageError('impersonating a group or UID needs a user: pass --as');
+  if (!user) return {};
+  return {
+    'impersonate-user': user,
+    ...(uid && { 'impersonate-uid': uid }),
+    ...(groups.length && { 'impersonate-group': groups }),
+    ...Object.fromEntries(
+      Object.keys(extra).map((key) => [`impersonate-extra-${encodeURIComponent(key)}`, stringsAt(extra, key)]),
+    ),
+  };
+}
+
+export async function resolveTarget(flags: TargetFlags): Promise<Target> {
+  const config = await loadKubeconfig(flags.kubeconfig);
+  const contextName = flags.context || config.currentContext || undefined;
+  const context = named(config, 'context', contextName);
+  const userName = flags.user || textOf(context, 'user');
+  const clusterName = flags.cluster || textOf(context, 'cluster');
+  // kubectl takes a context that names an undefined user for an anonymous one; only a flag must name a defined one.
+  const configured = {
+    cluster:
+      flags.server && !flags.cluster
+        ? (config.cluster.get(clusterName ?? '') ?? NO_ENTRY)
+        : named(config, 'cluster', clusterName),
+    user: flags.user ? named(config, 'user', userName) : (config.user.get(userName ?? '') ?? NO_ENTRY),
+  };
+  const inPod = !flags.server && !textOf(configured.cluster, 'server');
+  const { cluster, user } = inPod ? podServiceAccount() : configured;
+  const exec = flags.token ? undefined : recordAt(user.fields, 'exec');
+  return {
+    context: inPod ? undefined : contextName,
+    cluster: clusterOf(cluster, flags),
+    user: userOf(userName ?? 'unknown', user, flags),
+    tokenFile: flags.token ? undefined : fileOf(user, 'tokenFile'),
+    execPlugin: exec && { fields: exec, folder: user.folder, clusterInfo: cluster.fields },
+    impersonation: impersonationOf(user, flags),
+    compress: !isAffirmative(valueAt(cluster.fields, 'disable-compression')),
+  };
+}

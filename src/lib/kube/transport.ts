@@ -1,0 +1,151 @@
+// Every request goes through here: bounded concurrency, retries, and errors that name what was asked.
+import pLimit, { type LimitFunction } from 'p-limit';
+import { codeOf, messageOf } from '../base/errors.ts';
+import { isRecord, type JsonObject, parseJson } from '../base/json.ts';
+import { sleep } from '../base/signals.ts';
+import type { Access, Credentials } from './access.ts';
+import { ApiError, type Purpose, type Rejection, rejectionOf } from './api-error.ts';
+import { exchange, type Reply } from './exchange.ts';
+
+const FIRST_BACKOFF_MS = 250;
+const LONGEST_BACKOFF_MS = 8000;
+const LONGEST_RETRY_AFTER_MS = 120_000;
+const CERTIFICATE_ERROR = /CERT|SELF_SIGNED|UNABLE_TO_(GET|VERIFY)/;
+const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)$/;
+
+export interface TransportOptions {
+  retries: number;
+  concurrency: number;
+  requestTimeoutMs: number;
+  userAgent: string;
+  compress: boolean;
+  /** Gets one line for each attempt, with no header or body. */
+  trace?: (line: string) => void;
+  warn: (message: string) => void;
+}
+
+export type Query = Readonly<Record<string, string | number | readonly string[] | undefined>>;
+
+export interface ApiRequest {
+  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  path: string;
+  query?: Query;
+  body?: unknown;
+  accept?: string;
+  purpose: Purpose;
+  signal: AbortSignal;
+}
+
+type Outcome = { reply: Reply } | { rejection: Rejection; retry: boolean; replyLost: boolean; retryAfterMs?: number };
+
+function retryAfterMs(header: string | undefined): number | undefined {
+  const ms = /^\d+$/.test(header ?? '') ? Number(header) * 1000 : Date.parse(header ?? '') - Date.now();
+  return ms >= 0 ? Math.min(ms, LONGEST_RETRY_AFTER_MS) : undefined;
+}
+
+function backoffMs(retriesMade: number): number {
+  return Math.min(FIRST_BACKOFF_MS * 2 ** retriesMade, LONGEST_BACKOFF_MS) * (1 + Math.random() / 4);
+}
+
+function outcomeOf(reply: Reply): Outcome {
+  const { status } = reply;
+  if (status >= 200 && status < 300) return { reply };
+  return {
+    rejection: rejectionOf(status, reply.statusText, reply.body),
+    retry: status === 429 || status >= 500,
+    replyLost: status === 502 || status === 504,
+    retryAfterMs: retryAfterMs(reply.headers['retry-after']),
+  };
+}
+
+export class Transport {
+  readonly #limit: LimitFunction;
+  readonly #warned = new Set<string>();
+
+  constructor(
+    readonly access: Access,
+    readonly options: TransportOptions,
+  ) {
+    this.#limit = pLimit(options.concurrency);
+  }
+
+  /** `path` under the server URL's own path, with its query. */
+  locate(path: string, query: Query = {}): string {
+    const search = new URLSearchParams();
+    for (const [key, values] of Object.entries(query)) {
+      for (const value of [values ?? []].flat()) search.append(key, String(value));
+    }
+    return `${this.access.server.pathname.replace(/\/$/, '')}${path}${search.size ? `?${search.toString()}` : ''}`;
+  }
+
+  async json(request: ApiRequest): Promise<JsonObject> {
+    const reply = parseJson(await this.text(request));
+    if (!isRecord(reply)) throw new ApiError(request.purpose, { cause: 'the reply is not a JSON object' }, true);
+    return reply;
+  }
+
+  /** Writes are retried too: each carries preconditions, so a repeat cannot do the work twice. */
+  async text(request: ApiRequest): Promise<string> {
+    let replyLost = false;
+    let loggedInAgain = false;
+    for (let retriesMade = 0; ;) {
+      const [credentials, outcome] = await this.#limit(async () => {
+        const current = await this.access.credentials();
+        return [current, await this.#attempt(request, current)] as const;
+      });
+      if ('reply' in outcome) return outcome.reply.body;
+      replyLost ||= outcome.replyLost;
+      if (outcome.rejection.status === 401 && !loggedInAgain && this.access.discard(credentials)) {
+        loggedInAgain = true;
+      } else if (outcome.retry && retriesMade < this.options.retries) {
+        await sleep(Math.max(outcome.retryAfterMs ?? 0, backoffMs(retriesMade++)), request.signal);
+      } else {
+        throw new ApiError(request.purpose, outcome.rejection, replyLost);
+      }
+    }
+  }
+
+  async #attempt(
+    { method, path, query, body, accept, signal }: ApiRequest,
+    credentials: Credentials,
+  ): Promise<Outcome> {
+    signal.throwIfAborted();
+    const { requestTimeoutMs: timeoutMs, userAgent, compress, trace } = this.options;
+    const payload = body === undefined ? undefined : JSON.stringify(body);
+    const headers = {
+      ...credentials.headers,
+      accept: accept ?? 'application/json',
+      'user-agent': userAgent,
+      ...(compress && { 'accept-encoding': 'gzip' }),
+      ...(payload !== undefined && {
+        'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+        // Without a length the server ignores the body of a DELETE, and with it the preconditions.
+        'content-length': Buffer.byteLength(payload),
+      }),
+    };
+    const options = { ...credentials.tls, agent: credentials.agent, method, path: this.locate(path, query), headers };
+    const started = performance.now();
+    const report = (result: string | number) =>
+      trace?.(`${method} ${options.path} ${result} ${Math.round(performance.now() - started)}ms`);
+    try {
+      const reply = await exchange({ server: this.access.server, options, payload, timeoutMs, signal });
+      report(reply.status);
+      this.#showWarnings(reply.headers.warning);
+      return outcomeOf(reply);
+    } catch (error) {
+      signal.throwIfAborted();
+      const code = codeOf(error) ?? '';
+      const cause = messageOf(error) || code;
+      const untrusted = CERTIFICATE_ERROR.test(code);
+      report(`(${cause})`);
+      return { rejection: { cause }, retry: !untrusted, replyLost: !untrusted && !NEVER_CONNECTED.test(code) };
+    }
+  }
+
+  #showWarnings(header: string | undefined): void {
+    for (const [, text = ''] of header?.matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g) ?? []) {
+      if (!this.#warned.has(text)) this.options.warn(`the API server says: ${text.replace(/\\(.)/g, '$1')}`);
+      this.#warned.add(text);
+    }
+  }
+}

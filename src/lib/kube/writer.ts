@@ -1,0 +1,73 @@
+import { Failure } from '../base/errors.ts';
+import { type JsonObject, recordAt, stringAt } from '../base/json.ts';
+import type { Discovery } from './discovery.ts';
+import type { Kind } from './kinds.ts';
+import { idOf, type KubeObject, type Observed } from './objects.ts';
+import { observe, pathOf, purposeOf } from './resource.ts';
+import type { Transport } from './transport.ts';
+
+const WRITE_OPTIONS = { fieldManager: 'kubectl-cozy', fieldValidation: 'Strict' };
+
+/** Guarded writes: a patch or delete holds only if the object is still the very one that was observed. */
+export class Writer {
+  constructor(
+    private readonly transport: Transport,
+    private readonly discovery: Discovery,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async create(object: KubeObject): Promise<Observed> {
+    const kind = await this.#served(object);
+    const purpose = purposeOf('create', kind, object.metadata);
+    const path = pathOf(kind, { namespace: object.metadata.namespace });
+    const request = { path, query: WRITE_OPTIONS, body: object, purpose, signal: this.signal };
+    return observe(kind, await this.transport.json({ method: 'POST', ...request }), purpose);
+  }
+
+  /** A JSON merge patch. */
+  async patch(object: Observed, patch: JsonObject, subresource?: 'status'): Promise<Observed> {
+    const kind = await this.#served(object);
+    const { uid, resourceVersion } = object.metadata;
+    const body = { ...patch, metadata: { ...recordAt(patch, 'metadata'), uid, resourceVersion } };
+    const purpose = purposeOf('patch', kind, object.metadata, subresource);
+    const path = pathOf(kind, object.metadata, subresource);
+    const request = { path, query: WRITE_OPTIONS, body, purpose, signal: this.signal };
+    return observe(kind, await this.transport.json({ method: 'PATCH', ...request }), purpose);
+  }
+
+  /** Dependants go in the background. Every option is in the body: beside one, the server ignores the query. */
+  async delete(object: Observed): Promise<void> {
+    const kind = await this.#served(object);
+    const { uid, resourceVersion } = object.metadata;
+    await this.transport.json({
+      method: 'DELETE',
+      path: pathOf(kind, object.metadata),
+      body: {
+        apiVersion: 'v1',
+        kind: 'DeleteOptions',
+        propagationPolicy: 'Background',
+        preconditions: { uid, resourceVersion },
+      },
+      purpose: purposeOf('delete', kind, object.metadata),
+      signal: this.signal,
+    });
+  }
+
+  /** Whom the server takes this client for. Nothing is stored, but it is a POST, so a dry run does not ask. */
+  async userName(): Promise<string | undefined> {
+    const reply = await this.transport.json({
+      method: 'POST',
+      path: '/apis/authentication.k8s.io/v1/selfsubjectreviews',
+      body: { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' },
+      purpose: { verb: 'create', subject: 'a SelfSubjectReview' },
+      signal: this.signal,
+    });
+    return stringAt(reply, 'status', 'userInfo', 'username');
+  }
+
+  async #served(object: KubeObject): Promise<Kind> {
+    const kind = await this.discovery.resolve(object, this.signal);
+    if (kind?.apiVersion === object.apiVersion) return kind;
+    throw new Failure(`cannot write ${idOf(object)}: the server does not serve ${object.kind} in ${object.apiVersion}`);
+  }
+}
