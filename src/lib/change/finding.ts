@@ -1,0 +1,16 @@
+import { idOf, type KubeObject } from '../kube/objects.ts';
+
+/** A blocker, warning or finding. The message does not repeat the object: they are printed side by side. */
+export interface Finding {
+  reason: string;
+  object: string | null;
+  message: string;
+}
+
+export function finding(reason: string, object: KubeObject | string | null, message: string): Finding {
+  return { reason, object: object === null || typeof object === 'string' ? object : idOf(object), message };
+}
+
+export function describeFinding({ object, message }: Finding): string {
+  return object ? `${object}: ${message}` : message;
+}

@@ -1,0 +1,108 @@
+import { Command, type Interfaces } from '@oclif/core';
+import { EXIT, type ExitCode, Failure, UsageError } from '../base/errors.ts';
+import type { Cluster, ReadableCluster } from '../kube/cluster.ts';
+import { connect } from './connect.ts';
+import { type GlobalFlags, globalFlags, writeFlags } from './flags.ts';
+import { askYesOrNo } from './prompts.ts';
+import { toJson, toYaml } from './serialize.ts';
+import { terminal } from './terminal.ts';
+import { type Block, facts, sections, strong } from './text.ts';
+
+/** How a result looks as a table. `wide` asks for every column and for lists that are not cut short. */
+export type View<T> = (result: T, wide: boolean) => readonly Block[];
+
+abstract class CozyCommand<T extends typeof Command> extends Command {
+  protected flags!: Interfaces.InferredFlags<T['flags']> &
+    Interfaces.InferredFlags<NonNullable<T['baseFlags']>> &
+    GlobalFlags;
+  protected args!: Interfaces.InferredArgs<T['args']>;
+  /** The positional arguments, for a command that takes any number. */
+  protected words: string[] = [];
+
+  /** Does the work and gives the exit code. A failure is thrown. */
+  abstract override run(): Promise<ExitCode>;
+
+  protected override async init(): Promise<void> {
+    const { flags, args, argv } = await this.parse(this.ctor).catch((error: unknown) => {
+      throw this.#usageError(error);
+    });
+    this.flags = flags as typeof this.flags;
+    this.args = args as typeof this.args;
+    this.words = argv.map(String);
+  }
+
+  protected override catch(error: Error): Promise<never> {
+    return Promise.reject(error);
+  }
+
+  protected get wide(): boolean {
+    return this.flags.output === 'wide';
+  }
+
+  /** Whether stdout is one JSON or YAML document. */
+  protected get structured(): boolean {
+    return this.flags.output === 'json' || this.flags.output === 'yaml';
+  }
+
+  /** Prints the result on stdout, in the format asked for. */
+  protected async report<R>(result: R, view: View<R>): Promise<void> {
+    if (this.flags.output === 'json') terminal.printRaw(toJson(result));
+    else if (this.flags.output === 'yaml') terminal.printRaw(await toYaml(result));
+    else terminal.print(view(result, this.wide));
+  }
+
+  #usageError(error: unknown): unknown {
+    if (!(error instanceof Error) || error instanceof Failure) return error;
+    const message = error.message
+      .replace(/\s*See more help with --help/g, '')
+      .replace(/^The following errors? occurred:\s*/, '')
+      .replace(/^Parsing (--\S+)\s+/, '$1: ');
+    return new UsageError(message, { next: `See \`kubectl cozy ${this.id?.replaceAll(':', ' ') ?? ''} --help\`.` });
+  }
+}
+
+/** A command that cannot write: the cluster that it gets has no writer. */
+export abstract class ReadCommand<T extends typeof Command> extends CozyCommand<T> {
+  static override baseFlags = globalFlags;
+
+  protected connect(): Promise<ReadableCluster> {
+    return connect(this.flags, this.config.userAgent);
+  }
+
+  /** The exit code of `--check`, and of commands that always check. */
+  protected attentionIf(needed: boolean): ExitCode {
+    return needed ? EXIT.attention : EXIT.done;
+  }
+}
+
+/** A command that writes: it shows its plan, stops there for `--dry-run`, and asks. */
+export abstract class WriteCommand<T extends typeof Command> extends CozyCommand<T> {
+  static override baseFlags = { ...writeFlags, ...globalFlags };
+
+  protected connect(): Promise<Cluster> {
+    return connect(this.flags, this.config.userAgent);
+  }
+
+  /** Prints the context, the server and the plan: on stdout, unless that is kept for a JSON or YAML document. */
+  protected showPlan({ identity }: ReadableCluster, plan: readonly Block[]): void {
+    const where = facts([
+      ['Context', strong(identity.context ?? '(none)')],
+      ['Server', identity.server],
+    ]);
+    terminal.endProgress();
+    if (this.structured) terminal.printAside(sections(where, plan));
+    else terminal.print(sections(where, plan));
+  }
+
+  /** Returns only if the operator agrees, at the prompt or by `--yes`. */
+  protected async confirm(question: string): Promise<void> {
+    if ((this.flags as { yes?: boolean }).yes) return;
+    if (!terminal.interactive) {
+      throw new UsageError('there is no terminal to ask on, so nothing was changed', {
+        next: 'Pass --yes to carry this plan out.',
+      });
+    }
+    terminal.note('');
+    if (!(await askYesOrNo(question))) throw new Failure('not confirmed, so nothing was changed');
+  }
+}

@@ -1,0 +1,106 @@
+import { setting } from '../base/environment.ts';
+import { codeOf, EXIT, Failure, Interrupted, messageOf } from '../base/errors.ts';
+import type { Reporter } from '../base/reporter.ts';
+import { layOut, type Surface } from './layout.ts';
+import { LiveRegion } from './live-region.ts';
+import { bad, type Block, dim, paint, strong, type Text, warn } from './text.ts';
+
+// In a log, progress is a line now and then.
+const LOGGED_PROGRESS_MS = 5000;
+
+function surfaceOf(stream: NodeJS.WriteStream): Surface {
+  if (!stream.isTTY) return { colour: false, columns: undefined };
+  return { colour: !setting('NO_COLOR') && setting('TERM') !== 'dumb', columns: stream.columns || undefined };
+}
+
+/** The only writer of stdout (results) and stderr (everything else). */
+class Terminal implements Reporter {
+  readonly #live = surfaceOf(process.stderr).colour ? new LiveRegion(process.stderr) : undefined;
+  #lastLogged = { line: '', at: Date.now() };
+  #outputError: unknown;
+
+  constructor() {
+    // A reader that has seen enough (`| head`) must not end a command halfway through its writes.
+    process.stdout.on('error', (error) => {
+      if (codeOf(error) !== 'EPIPE') this.#outputError = error;
+    });
+    process.stderr.on('error', () => undefined);
+  }
+
+  /** Whether there is someone to ask. */
+  get interactive(): boolean {
+    return [process.stdin, process.stderr].every((stream) => stream.isTTY);
+  }
+
+  print(view: readonly Block[]): void {
+    this.printRaw(layOut(view, surfaceOf(process.stdout)));
+  }
+
+  /** For JSON and YAML, which escape control characters themselves. */
+  printRaw(text: string): void {
+    this.endProgress();
+    process.stdout.write(text);
+  }
+
+  printAside(view: readonly Block[]): void {
+    this.#live?.erase();
+    process.stderr.write(layOut(view, surfaceOf(process.stderr)));
+  }
+
+  note(message: Text): void {
+    this.printAside([message]);
+  }
+
+  warn(message: string): void {
+    this.printAside([[warn('Warning: '), message]]);
+  }
+
+  trace(line: string): void {
+    this.printAside([dim(line)]);
+  }
+
+  progress(activity: string, counts?: { done: number; total: number }): void {
+    this.status(counts ? `${activity}: ${counts.done}/${counts.total}` : activity);
+  }
+
+  /** Progress with `details` below it. They are shown on a terminal only; a log gets the headline. */
+  status(headline: Text, details: () => readonly Block[] = () => []): void {
+    if (this.#live) {
+      this.#live.show(() => layOut([headline, ...details()], { colour: true, columns: undefined }));
+      return;
+    }
+    const line = paint(headline, false);
+    if (line === this.#lastLogged.line || Date.now() - this.#lastLogged.at < LOGGED_PROGRESS_MS) return;
+    this.#lastLogged = { line, at: Date.now() };
+    this.note(line);
+  }
+
+  endProgress(): void {
+    this.#live?.stop();
+  }
+
+  error(error: unknown): void {
+    this.endProgress();
+    if (!(error instanceof Failure)) {
+      this.printAside([[bad('Error: '), `a fault in kubectl cozy itself: ${messageOf(error)}`], 'Please report it.']);
+      return;
+    }
+    this.printAside([
+      error instanceof Interrupted ? warn('Interrupted.') : [bad('Error: '), error.message],
+      ...error.details.map((line) => `  ${line}`),
+      ...(error.next ? [[strong('Next: '), error.next]] : []),
+    ]);
+  }
+
+  /** Ends the process once all output has left it, whatever is still in flight. */
+  async exit(code: number): Promise<never> {
+    this.endProgress();
+    const flush = (stream: NodeJS.WriteStream) => new Promise((resolve) => stream.write('', resolve));
+    await flush(process.stdout);
+    if (this.#outputError) this.error(new Failure(`cannot write the result: ${messageOf(this.#outputError)}`));
+    await flush(process.stderr);
+    process.exit(this.#outputError ? EXIT.failed : code);
+  }
+}
+
+export const terminal = new Terminal();

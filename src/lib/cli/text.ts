@@ -1,0 +1,62 @@
+// What views are made of. A view never writes escape codes itself, so every string can be stripped of control
+// characters on its way out, wherever it came from.
+import { Chalk } from 'chalk';
+
+const colours = new Chalk({ level: 1 });
+const TONES = {
+  good: colours.green,
+  bad: colours.red,
+  warn: colours.yellow,
+  dim: colours.dim,
+  strong: colours.bold,
+  accent: colours.cyan,
+};
+
+export type Tone = keyof typeof TONES;
+/** One line, or one cell. A list is joined with nothing between. */
+export type Text = string | number | { tone: Tone; text: Text } | readonly Text[];
+
+export interface Table {
+  head: readonly string[];
+  rows: readonly (readonly Text[])[];
+}
+
+/** A view is a list of these, printed one below the other. */
+export type Block = Text | Table;
+
+export const toned = (tone: Tone, text: Text): Text => ({ tone, text });
+export const good = (text: Text): Text => toned('good', text);
+export const bad = (text: Text): Text => toned('bad', text);
+export const warn = (text: Text): Text => toned('warn', text);
+export const dim = (text: Text): Text => toned('dim', text);
+export const strong = (text: Text): Text => toned('strong', text);
+export const accent = (text: Text): Text => toned('accent', text);
+
+/** A cell with nothing to say. */
+export const NONE: Text = dim('-');
+
+export function table(head: Table['head'], rows: Table['rows']): Table {
+  return { head, rows };
+}
+
+/** `Label:  value` lines with their values aligned. */
+export function facts(entries: readonly (readonly [label: string, value: Text])[]): Text[] {
+  const width = Math.max(...entries.map(([label]) => label.length)) + 3;
+  return entries.map(([label, value]) => [`${label}:`.padEnd(width), value]);
+}
+
+/** The parts that are not empty, with a blank line between them. */
+export function sections(...parts: readonly (readonly Block[])[]): Block[] {
+  return parts.filter((part) => part.length).flatMap((part, index) => (index ? ['', ...part] : part));
+}
+
+/** Also drops the marks that reorder text, with which one name can be made to look like another. */
+export function withoutControls(text: string): string {
+  return text.replace(/\s*[\n\r\t\u2028\u2029]\s*/g, ' ').replace(/[\p{Cc}\p{Bidi_Control}]/gu, '');
+}
+
+export function paint(text: Text, colour: boolean): string {
+  if (typeof text !== 'object') return withoutControls(String(text));
+  if (!('tone' in text)) return text.map((part) => paint(part, colour)).join('');
+  return colour ? TONES[text.tone](paint(text.text, colour)) : paint(text.text, colour);
+}

@@ -1,0 +1,20 @@
+import { describeFinding, type Finding } from '../../change/finding.ts';
+import { bad, dim, type Text, warn } from '../text.ts';
+
+const MOST_LISTED = 20;
+
+/** A line for each item, cut short unless the output is wide. */
+export function cutList<T>(items: readonly T[], wide: boolean, line: (item: T) => Text, most = MOST_LISTED): Text[] {
+  const shown = wide ? items : items.slice(0, most);
+  const rest = items.length - shown.length;
+  return [...shown.map(line), ...(rest ? [['  ', dim(`… and ${rest} more (-o wide lists all)`)]] : [])];
+}
+
+export function warningsView(warnings: readonly Finding[], wide: boolean, indent = ''): Text[] {
+  return cutList(warnings, wide, (warning) => [indent, warn('Warning: '), describeFinding(warning)]);
+}
+
+/** Never cut: each must be dealt with before anything can be done. */
+export function blockersView(blockers: readonly Finding[]): Text[] {
+  return blockers.map((blocker) => [bad(`Blocked (${blocker.reason}): `), describeFinding(blocker)]);
+}

@@ -1,0 +1,11 @@
+// Custom kinds that more than one feature reads. A kind that only one reads is defined beside it.
+import { defineKind } from '../kube/kinds.ts';
+
+export const BucketClaim = defineKind('objectstorage.k8s.io/v1alpha1', 'BucketClaim');
+export const DataVolume = defineKind('cdi.kubevirt.io/v1beta1', 'DataVolume');
+export const HelmRelease = defineKind('helm.toolkit.fluxcd.io/v2', 'HelmRelease');
+export const KubeadmConfigTemplate = defineKind('bootstrap.cluster.x-k8s.io/v1beta1', 'KubeadmConfigTemplate');
+export const LegacyEtcdCluster = defineKind('etcd.aenix.io/v1alpha1', 'EtcdCluster');
+export const Package = defineKind('cozystack.io/v1alpha1', 'Package');
+export const PostgresCluster = defineKind('postgresql.cnpg.io/v1', 'Cluster');
+export const WorkloadMonitor = defineKind('cozystack.io/v1alpha1', 'WorkloadMonitor');

@@ -1,0 +1,29 @@
+import { type JsonObject, recordAt, valueAt } from '../base/json.ts';
+import type { KubeObject } from '../kube/objects.ts';
+
+export const PLATFORM_NAMESPACE = 'cozy-system';
+/** The HelmRelease, and Helm release, whose upgrade runs the migration hook. */
+export const PLATFORM_RELEASE = 'cozystack-platform';
+export const PLATFORM_PACKAGE = { name: 'cozystack.cozystack-platform' } as const;
+
+export const APP_GROUP = 'apps.cozystack.io/application.group';
+export const APP_KIND = 'apps.cozystack.io/application.kind';
+export const APP_NAME = 'apps.cozystack.io/application.name';
+
+/** The operator's overrides of the platform chart. */
+export function platformValues(platformPackage: KubeObject | undefined): JsonObject {
+  return recordAt(platformPackage, 'spec', 'components', 'platform', 'values') ?? {};
+}
+
+/** An app's values as stored. The apps API is never asked: it fills in defaults, and hides what is unset. */
+export function valuesOf(helmRelease: KubeObject): JsonObject {
+  return recordAt(helmRelease, 'spec', 'values') ?? {};
+}
+
+export function isSuspended(fluxObject: KubeObject): boolean {
+  return valueAt(fluxObject, 'spec', 'suspend') === true;
+}
+
+export function isTenantNamespace(namespace: string | undefined): boolean {
+  return namespace?.startsWith('tenant-') ?? false;
+}
