@@ -1,0 +1,107 @@
+// A throw-away cluster with the built plugin, kubectl and helm pointed at it, and at nothing of the user's.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { text } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
+import { ControlPlane } from './control-plane.ts';
+import { FaultProxy } from './fault-proxy.ts';
+import { Store } from './store.ts';
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+export const PLUGIN = path.join(ROOT, 'bin/run.js');
+
+const wordsOf = (command) => (Array.isArray(command) ? command : command.split(' '));
+
+export class Sandbox {
+  async start() {
+    this.plane = await ControlPlane.start();
+    this.store = await Store.open(this.plane);
+    this.proxy = await FaultProxy.start(this.plane);
+    this.kubeconfig = this.plane.writeKubeconfig('proxied', { port: this.proxy.port });
+    this.bin = this.plane.file('bin');
+    mkdirSync(this.bin);
+    const { kubectl, helm } = this.plane.programs;
+    for (const [name, file] of Object.entries({ kubectl, helm, node: process.execPath, 'kubectl-cozy': PLUGIN })) {
+      symlinkSync(file, path.join(this.bin, name));
+    }
+    await this.reset();
+    return this;
+  }
+
+  stop() {
+    this.proxy?.stop();
+    this.plane?.stop();
+  }
+
+  /** A cluster with just these objects (see `Store.reset`), no faults, and a new home and working folder. */
+  async reset(objects, options) {
+    await this.store.reset(objects, options);
+    this.proxy.clear();
+    this.home = mkdtempSync(this.plane.file('home-'));
+  }
+
+  /** Built from nothing, so that none of the user's own settings leak in. */
+  get env() {
+    return {
+      PATH: `${this.bin}${path.delimiter}${process.env.PATH}`,
+      HOME: this.home,
+      KUBECONFIG: this.kubeconfig,
+      LANG: 'C.UTF-8',
+    };
+  }
+
+  /** Writes a file in the working folder, as JSON unless it is text or bytes, and returns its path. */
+  write(name, content) {
+    const file = path.join(this.home, name);
+    mkdirSync(path.dirname(file), { recursive: true });
+    writeFileSync(file, typeof content === 'string' || Buffer.isBuffer(content) ? content : JSON.stringify(content));
+    return file;
+  }
+
+  /** Starts a program. The promise has its `child`, and gives `{exit, stdout, stderr, output, json}`. */
+  run(program, command, { env = {}, input } = {}) {
+    const child = spawn(program, wordsOf(command), { cwd: this.home, env: { ...this.env, ...env } });
+    child.stdin.on('error', () => {}).end(input);
+    const ended = Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)]);
+    const result = ended.then(([[code, signal], stdout, stderr]) => ({
+      exit: code ?? signal,
+      stdout,
+      stderr,
+      output: stdout + stderr,
+      get json() {
+        if (!stdout) throw new Error(`no JSON on stdout; stderr has: ${stderr}`);
+        return JSON.parse(stdout);
+      },
+    }));
+    return Object.assign(result, { child });
+  }
+
+  /** Runs the plugin through the proxy, without retries unless asked. It rejects on any exit but `exit` (or `'any'`). */
+  cozy(command, { exit = 0, env, input } = {}) {
+    const running = this.run(PLUGIN, command, { env: { KUBECTL_COZY_RETRIES: '0', ...env }, input });
+    return Object.assign(
+      running.then((result) => expectExit(result, exit, command)),
+      { child: running.child },
+    );
+  }
+
+  kubectl(command, options) {
+    return this.#runDirect('kubectl', command, options);
+  }
+
+  helm(command, options) {
+    return this.#runDirect('helm', command, options);
+  }
+
+  async #runDirect(program, command, { exit = 0, env, input } = {}) {
+    const result = await this.run(program, command, { env: { KUBECONFIG: this.plane.kubeconfig, ...env }, input });
+    return expectExit(result, exit, command);
+  }
+}
+
+function expectExit(result, expected, command) {
+  if (expected === 'any' || result.exit === expected) return result;
+  throw new Error(`"${wordsOf(command).join(' ')}" ended with ${result.exit}, not ${expected}:\n${result.output}`);
+}
