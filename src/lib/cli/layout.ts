@@ -77,8 +77,13 @@ function layOutTable(table: Table, surface: Surface): string[] {
   return slices;
 }
 
+function layOutBlock(block: Block, surface: Surface): string | string[] {
+  if (typeof block === 'object' && 'rows' in block) return layOutTable(block, surface);
+  if (typeof block === 'object' && 'unbroken' in block) return paint(block.unbroken, surface.colour);
+  return layOutLine(block, surface);
+}
+
 export function layOut(blocks: readonly Block[], surface: Surface): string {
-  const isTable = (block: Block): block is Table => typeof block === 'object' && 'rows' in block;
-  const lines = blocks.flatMap((block) => (isTable(block) ? layOutTable(block, surface) : layOutLine(block, surface)));
+  const lines = blocks.flatMap((block) => layOutBlock(block, surface));
   return lines.map((line) => `${line}\n`).join('');
 }

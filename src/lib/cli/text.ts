@@ -21,8 +21,13 @@ export interface Table {
   rows: readonly (readonly Text[])[];
 }
 
+/** A line that is never broken to fit the terminal, such as a command to paste. */
+export interface Unbroken {
+  unbroken: Text;
+}
+
 /** A view is a list of these, printed one below the other. */
-export type Block = Text | Table;
+export type Block = Text | Table | Unbroken;
 
 export const toned = (tone: Tone, text: Text): Text => ({ tone, text });
 export const good = (text: Text): Text => toned('good', text);
