@@ -25,7 +25,8 @@ function afterChange(current: Observed | undefined, change: Change): Observed | 
   return isDeleting(next) && !next.metadata.finalizers?.length ? undefined : next;
 }
 
-function isSelected(object: Observed, { namespace, labels = {}, fields = {} }: ListOptions): boolean {
+/** Whether the API server would list `object` for these options. */
+export function isSelected(object: Observed, { namespace, labels = {}, fields = {} }: ListOptions): boolean {
   return (
     (namespace === undefined || object.metadata.namespace === namespace) &&
     hasLabels(object, labels) &&
