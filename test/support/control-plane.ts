@@ -115,6 +115,8 @@ export class ControlPlane {
       'service-cluster-ip-range': '10.96.0.0/16',
       'disable-admission-plugins': 'ServiceAccount',
       'allow-privileged': true,
+      // Only the stand-in kubelet gives a Node this type of address, so a test's made-up IPs are never dialled.
+      'kubelet-preferred-address-types': 'ExternalDNS',
     });
     const isUp = async () =>
       (await this.request('GET', '/readyz')) && this.request('GET', '/api/v1/namespaces/default/services/kubernetes');

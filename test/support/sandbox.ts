@@ -7,6 +7,7 @@ import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { ControlPlane } from './control-plane.ts';
 import { FaultProxy } from './fault-proxy.ts';
+import { Kubelet } from './kubelet.ts';
 import { Store } from './store.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -19,6 +20,7 @@ export class Sandbox {
     this.plane = await ControlPlane.start();
     this.store = await Store.open(this.plane);
     this.proxy = await FaultProxy.start(this.plane);
+    this.kubelet = await Kubelet.start(this.plane);
     this.kubeconfig = this.plane.writeKubeconfig('proxied', { port: this.proxy.port });
     this.bin = this.plane.file('bin');
     mkdirSync(this.bin);
@@ -32,6 +34,7 @@ export class Sandbox {
 
   stop() {
     this.proxy?.stop();
+    this.kubelet?.stop();
     this.plane?.stop();
   }
 
@@ -39,6 +42,7 @@ export class Sandbox {
   async reset(objects, options) {
     await this.store.reset(objects, options);
     this.proxy.clear();
+    this.kubelet.clear();
     this.home = mkdtempSync(this.plane.file('home-'));
   }
 

@@ -7,6 +7,8 @@ export interface Purpose {
   verb: string;
   /** `plural.group`, for a request that RBAC decides by resource. */
   resource?: string;
+  /** The verbs that RBAC asks for, where that is not `verb`. */
+  permissions?: readonly string[];
   namespace?: string;
   /** `ConfigMap cozy-system/cozystack-version`, or `helmreleases.helm.toolkit.fluxcd.io`. */
   subject: string;
@@ -37,10 +39,13 @@ export function rejectionOf(status: number, statusText: string, body: string): R
   };
 }
 
-function nextStep({ verb, resource, namespace }: Purpose, { status }: Rejection): string | undefined {
+function nextStep(
+  { verb, permissions = [verb], resource, namespace }: Purpose,
+  { status }: Rejection,
+): string | undefined {
   if (status === 401) return 'Log in again, or check the credentials in the kubeconfig.';
   if (status === 403 && resource) {
-    return `This needs the permission "${verb}" on "${resource}" ${namespace ? `in namespace ${namespace}` : 'cluster-wide'}.`;
+    return `This needs the permission "${permissions.join('" and "')}" on "${resource}" ${namespace ? `in namespace ${namespace}` : 'cluster-wide'}.`;
   }
   if (status === undefined) return 'Check that the API server can be reached, then run the command again.';
   if (status === 429 || status >= 500) return 'Run the command again when the API server is well.';

@@ -2,6 +2,7 @@ import { Failure } from '../base/errors.ts';
 import { childController, startTimer } from '../base/signals.ts';
 import { Access } from './access.ts';
 import { Discovery } from './discovery.ts';
+import { Exec, type Inspector } from './exec.ts';
 import { LiveReader } from './live-reader.ts';
 import { resolveTarget, type TargetFlags } from './target.ts';
 import { Transport, type TransportOptions } from './transport.ts';
@@ -22,6 +23,7 @@ export interface ReadableCluster {
   readonly identity: Identity;
   readonly concurrency: number;
   readonly reader: LiveReader;
+  readonly inspector: Inspector;
   /** Aborts on Ctrl-C, and ends every request of this view. */
   readonly signal: AbortSignal;
   /** A view whose requests also end when `signal` aborts. */
@@ -31,6 +33,8 @@ export interface ReadableCluster {
 export class Cluster implements ReadableCluster {
   readonly reader: LiveReader;
   readonly writer: Writer;
+  readonly exec: Exec;
+  readonly inspector: Inspector;
   readonly concurrency: number;
 
   private constructor(
@@ -41,6 +45,7 @@ export class Cluster implements ReadableCluster {
   ) {
     this.reader = new LiveReader(transport, discovery, signal);
     this.writer = new Writer(transport, discovery, signal);
+    this.inspector = this.exec = new Exec(transport, signal);
     this.concurrency = transport.options.concurrency;
   }
 
