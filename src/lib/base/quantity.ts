@@ -22,11 +22,12 @@ function normalised(units: bigint, scale: number): Quantity {
 }
 
 /**
- * The amount of `10Gi`, `250m`, `1.5e3` or a JSON integer. Undefined for anything else, and for an integer so large
+ * The amount of `10Gi`, `250m`, `1.5e3` or a JSON number. Undefined for anything else, and for a number so large
  * that parsing the JSON has already rounded it.
  */
 export function parseQuantity(value: unknown): Quantity | undefined {
-  if (typeof value === 'number') return Number.isSafeInteger(value) ? { units: BigInt(value), scale: 0 } : undefined;
+  if (typeof value === 'number')
+    return Math.abs(value) > Number.MAX_SAFE_INTEGER ? undefined : parseQuantity(String(value));
   const match = typeof value === 'string' && value.length <= MOST_DIGITS ? SYNTAX.exec(value) : null;
   if (!match) return undefined;
 
