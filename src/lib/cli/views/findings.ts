@@ -3,11 +3,15 @@ import { bad, dim, type Text, warn } from '../text.ts';
 
 const MOST_LISTED = 20;
 
+/** The last line of a list that was cut short, if it was. */
+export function leftOut(rest: number): Text[] {
+  return rest ? [['  ', dim(`… and ${rest} more (-o wide lists all)`)]] : [];
+}
+
 /** A line for each item, cut short unless the output is wide. */
 export function cutList<T>(items: readonly T[], wide: boolean, line: (item: T) => Text, most = MOST_LISTED): Text[] {
   const shown = wide ? items : items.slice(0, most);
-  const rest = items.length - shown.length;
-  return [...shown.map(line), ...(rest ? [['  ', dim(`… and ${rest} more (-o wide lists all)`)]] : [])];
+  return [...shown.map(line), ...leftOut(items.length - shown.length)];
 }
 
 export function warningsView(warnings: readonly Finding[], wide: boolean, indent = ''): Text[] {
