@@ -30,9 +30,10 @@ export function optionalDurationFlag(summary: string) {
   return positiveDuration({ summary });
 }
 
+export const parseNamespace = checked('the name of a namespace', (text) => (DNS_LABEL.test(text) ? text : undefined));
+
 export function namespaceFlag(summary: string) {
-  const read = (text: string) => (DNS_LABEL.test(text) ? text : undefined);
-  return Flags.string({ char: 'n', summary, helpValue: 'NAMESPACE', parse: checked('the name of a namespace', read) });
+  return Flags.string({ char: 'n', summary, helpValue: 'NAMESPACE', parse: parseNamespace });
 }
 
 export const allNamespacesFlag = Flags.boolean({
