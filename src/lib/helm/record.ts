@@ -1,10 +1,13 @@
 // Decodes a stored Helm release. A record holds values and manifests, so no error here quotes any of it.
-import { gunzipSync } from 'node:zlib';
+import { constants } from 'node:buffer';
+import { gunzipSync, type Zlib } from 'node:zlib';
 import { codeOf, Failure } from '../base/errors.ts';
 import { isRecord, type JsonObject, parseJson, stringAt } from '../base/json.ts';
 import { idOf, type KubeObject } from '../kube/objects.ts';
 
 export const DEFAULT_MAX_RECORD_BYTES = 128 * 2 ** 20;
+const MOST_VALUES = 2_000_000;
+const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = Buffer.from('"\\,[{');
 
 export class CorruptRecord extends Failure {
   constructor(secret: string, cause: string) {
@@ -12,30 +15,61 @@ export class CorruptRecord extends Failure {
   }
 }
 
-/** Node's own decoder skips what is not base64, which would hide a damaged record. */
-export function decodeBase64(secret: string, text: string): Buffer {
+export class OversizedRecord extends CorruptRecord {
+  constructor(secret: string, maxBytes: number) {
+    super(secret, `it is larger than the limit of ${maxBytes} bytes`);
+  }
+}
+
+/** Node's own decoder skips what is not base64, which would hide a damaged record. Helm allows line breaks. */
+export function decodeBase64(secret: string, wrapped: string): Buffer {
+  const text = wrapped.replace(/[\r\n]/g, '');
   if (text.length % 4 !== 0 || /[^A-Za-z0-9+/]/.test(text.replace(/={1,2}$/, ''))) {
     throw new CorruptRecord(secret, 'it is not base64');
   }
   return Buffer.from(text, 'base64');
 }
 
+function gunzip(secret: string, bytes: Buffer, maxBytes: number): { buffer: Buffer; engine: Zlib } {
+  try {
+    // Node's types do not know what `info` does to the result.
+    return gunzipSync(bytes, { maxOutputLength: maxBytes, info: true }) as unknown as { buffer: Buffer; engine: Zlib };
+  } catch (error) {
+    if (codeOf(error) === 'ERR_BUFFER_TOO_LARGE') throw new OversizedRecord(secret, maxBytes);
+    throw new CorruptRecord(secret, 'its gzip data is damaged');
+  }
+}
+
 function inflate(secret: string, bytes: Buffer, maxBytes: number): Buffer {
-  const tooLarge = () => new CorruptRecord(secret, `it is larger than the limit of ${maxBytes} bytes`);
   if (bytes[0] !== 0x1f || bytes[1] !== 0x8b) {
-    if (bytes.length > maxBytes) throw tooLarge();
+    if (bytes.length > maxBytes) throw new OversizedRecord(secret, maxBytes);
     return bytes;
   }
-  try {
-    return gunzipSync(bytes, { maxOutputLength: maxBytes });
-  } catch (error) {
-    throw codeOf(error) === 'ERR_BUFFER_TOO_LARGE' ? tooLarge() : new CorruptRecord(secret, 'its gzip data is damaged');
+  const { buffer, engine } = gunzip(secret, bytes, maxBytes);
+  // Node stops quietly at padding that starts with a zero; Helm cannot read such a record.
+  if (engine.bytesWritten !== bytes.length) throw new CorruptRecord(secret, 'other bytes follow its gzip data');
+  return buffer;
+}
+
+/** Parsed, `[{},{},…]` takes twenty times its size, so a bound on bytes alone does not bound memory. */
+function hasTooManyValues(json: Buffer): boolean {
+  if (json.length <= MOST_VALUES) return false;
+  let values = 0;
+  let inString = false;
+  for (let at = 0; at < json.length && values <= MOST_VALUES; at++) {
+    const byte = json[at];
+    if (byte === QUOTE) inString = !inString;
+    else if (byte === BACKSLASH) at++;
+    else if (!inString && (byte === COMMA || byte === BRACKET || byte === BRACE)) values++;
   }
+  return values > MOST_VALUES;
 }
 
 /** A release from its stored bytes: JSON, gzipped or not. */
 export function parseRecord(secret: string, bytes: Buffer, maxBytes: number): JsonObject {
-  const release = parseJson(inflate(secret, bytes, maxBytes).toString());
+  const json = inflate(secret, bytes, Math.min(maxBytes, constants.MAX_STRING_LENGTH));
+  if (hasTooManyValues(json)) throw new CorruptRecord(secret, `it holds more than ${MOST_VALUES} JSON values`);
+  const release = parseJson(json.toString());
   if (!isRecord(release)) throw new CorruptRecord(secret, 'it is not a JSON object');
   return release;
 }

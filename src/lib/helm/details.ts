@@ -1,0 +1,63 @@
+// The few fields of a revision that may be shown. Values, manifests and notes get no further than this file.
+import { type JsonObject, recordAt, stringAt } from '../base/json.ts';
+import { shorten } from '../base/words.ts';
+import { CorruptRecord } from './record.ts';
+import type { Revision } from './revisions.ts';
+
+const LONGEST_TEXT = 1000;
+const RFC_3339 = /^(?!0001)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
+
+export interface Details {
+  chart?: string;
+  /** The chart's, or for OLM the bundle's. */
+  version?: string;
+  appVersion?: string;
+  bundle?: string;
+  bundleImage?: string;
+  description?: string;
+  updated?: string;
+  deleted?: string;
+}
+
+/** A revision with its details, if they were asked for, or with the reason why they cannot be had. */
+export interface DescribedRevision extends Revision, Details {
+  error?: string;
+}
+
+/** Text to show: cut short, and left out if it is empty. */
+export function shown(text: string | undefined): string | undefined {
+  return text ? shorten(text, LONGEST_TEXT) : undefined;
+}
+
+/** In UTC, to the second. Helm writes its own zone, and an empty string or the year 1 for "never". */
+export function utcTime(text: string | undefined): string | undefined {
+  const ms = text && RFC_3339.test(text) ? Date.parse(text) : NaN;
+  return Number.isNaN(ms) ? undefined : new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
+}
+
+export function bundleOf(marks: unknown): Details {
+  const mark = (name: string) => shown(stringAt(marks, `olm.operatorframework.io/bundle-${name}`));
+  return { bundle: mark('name'), version: mark('version'), bundleImage: mark('reference') };
+}
+
+function infoOf(secret: string, record: JsonObject): Details {
+  const info = recordAt(record, 'info');
+  if (!info) throw new CorruptRecord(secret, 'it is not a Helm release');
+  return {
+    description: shown(stringAt(info, 'description')),
+    updated: utcTime(stringAt(info, 'last_deployed')),
+    deleted: utcTime(stringAt(info, 'deleted')),
+  };
+}
+
+export function helmDetails(secret: string, record: JsonObject): Details {
+  const info = infoOf(secret, record);
+  const chart = (field: string) => shown(stringAt(record, 'chart', 'metadata', field));
+  if (!chart('version')) throw new CorruptRecord(secret, 'it names no chart version');
+  return { ...info, chart: chart('name'), version: chart('version'), appVersion: chart('appVersion') };
+}
+
+/** OLM makes up a chart for each bundle, whose version means nothing. */
+export function chunkedDetails(secret: string, record: JsonObject): Details {
+  return { ...infoOf(secret, record), ...bundleOf(recordAt(record, 'labels')) };
+}
