@@ -1,0 +1,28 @@
+import { EXIT, type ExitCode } from '../../lib/base/errors.ts';
+import { ReadCommand } from '../../lib/cli/command.ts';
+import { terminal } from '../../lib/cli/terminal.ts';
+import { extensionFlags, queryOf, requiredName } from '../../lib/cli/views/extension/flags.ts';
+import { historyView } from '../../lib/cli/views/extension/history.ts';
+import { readHistory } from '../../lib/extension/history.ts';
+
+export default class History extends ReadCommand<typeof History> {
+  static override summary = 'List the stored revisions of an extension.';
+  static override description =
+    'Decodes every revision in storage and marks the installed one. A Package has one history for each of its HelmReleases. Values, manifests and notes are never printed.';
+  static override examples = [
+    '<%= config.bin %> <%= command.id %> tenant-shop/postgres-db',
+    '<%= config.bin %> <%= command.id %> cozystack.linstor -o wide',
+  ];
+  static override args = requiredName;
+  static override flags = extensionFlags;
+
+  async run(): Promise<ExitCode> {
+    const query = queryOf(this.args.name, this.flags);
+    const { reader } = await this.connect();
+    terminal.progress('Reading revisions');
+    const { report, failure } = await readHistory(reader, query);
+    await this.report(report, historyView);
+    if (failure) throw failure;
+    return EXIT.done;
+  }
+}

@@ -1,0 +1,38 @@
+import { EXIT, type ExitCode } from '../../lib/base/errors.ts';
+import { ReadCommand } from '../../lib/cli/command.ts';
+import { durationFlag } from '../../lib/cli/flags.ts';
+import { terminal } from '../../lib/cli/terminal.ts';
+import { extensionFlags, optionalName, queryOf } from '../../lib/cli/views/extension/flags.ts';
+import { waitDetails, waitHeadline, whyView } from '../../lib/cli/views/extension/why.ts';
+import { waitForHealth } from '../../lib/extension/wait.ts';
+
+export default class Wait extends ReadCommand<typeof Wait> {
+  static override summary = 'Wait until every selected extension is healthy.';
+  static override description =
+    'Succeeds only on a complete reading in which something is selected and all of it is healthy. It outlasts a name that is not there yet, a failing release and a failing API server. At the timeout it prints the root causes and exits 1.';
+  static override examples = [
+    '<%= config.bin %> <%= command.id %> --kind package --timeout 30m',
+    '<%= config.bin %> <%= command.id %> tenant-shop/postgres-db',
+  ];
+  static override args = optionalName;
+  static override flags = {
+    timeout: durationFlag('How long to wait.', '10m'),
+    interval: durationFlag('Time between readings.', '2s'),
+    ...extensionFlags,
+  };
+
+  async run(): Promise<ExitCode> {
+    const query = queryOf(this.args.name, this.flags);
+    const cluster = await this.connect();
+    terminal.progress('Reading extensions');
+    const outcome = await waitForHealth(cluster, query, {
+      timeoutMs: this.flags.timeout,
+      intervalMs: this.flags.interval,
+      onReading: (diagnosis, unread) =>
+        terminal.status(waitHeadline(diagnosis, unread, query.selection), () => waitDetails(diagnosis)),
+    });
+    await this.report(outcome.report, (_, wide) => whyView(outcome, query.selection, wide));
+    if (outcome.failure) throw outcome.failure;
+    return EXIT.done;
+  }
+}
