@@ -44,16 +44,24 @@ export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
 
-/** `error` with more context, keeping its exit code where that is "interrupted". */
-export function explain(error: unknown, context: string, more: Explanation = {}): Failure {
-  const known = error instanceof Failure ? error : undefined;
+function restate(thrown: unknown, message: string, more: Explanation): Failure {
+  const error = thrown instanceof Failure ? thrown : new Failure(message, { cause: thrown });
   const explanation = {
-    details: [...(known?.details ?? []), ...(more.details ?? [])],
-    next: [known?.next, more.next].filter(Boolean).join(' ') || undefined,
+    details: [...error.details, ...(more.details ?? [])],
+    next: [error.next, more.next].filter(Boolean).join(' ') || undefined,
     cause: error,
   };
-  if (error instanceof Interrupted) return new Interrupted(explanation);
-  return new Failure(`${context}: ${messageOf(error)}`, explanation);
+  return error instanceof Interrupted ? new Interrupted(explanation) : new Failure(message, explanation);
+}
+
+/** `error` with more context before its message. An interrupt stays one. */
+export function explain(error: unknown, context: string, more: Explanation = {}): Failure {
+  return restate(error, `${context}: ${messageOf(error)}`, more);
+}
+
+/** `error` with more to say below its message. */
+export function withAdvice(error: unknown, more: Explanation): Failure {
+  return restate(error, messageOf(error), more);
 }
 
 export type Attempt<T> = { ok: true; value: T } | { ok: false; error: Failure };

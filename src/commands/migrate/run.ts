@@ -1,0 +1,68 @@
+import { Flags } from '@oclif/core';
+import type { ExitCode } from '../../lib/base/errors.ts';
+import { checked, durationFlag } from '../../lib/cli/flags.ts';
+import { terminal } from '../../lib/cli/terminal.ts';
+import { MigrationCommand } from '../../lib/cli/views/migrate/command.ts';
+import { migrationFlags, targetFlag } from '../../lib/cli/views/migrate/flags.ts';
+import { isPinned } from '../../lib/migrate/job/image.ts';
+import { previewRun } from '../../lib/migrate/preview-run.ts';
+import { askedTarget, readScope } from '../../lib/migrate/settings.ts';
+
+export default class MigrateRun extends MigrationCommand<typeof MigrateRun> {
+  static override summary = 'Run the pending migrations in order, stamping after each.';
+  static override description =
+    'Shows every change first, each migration planned on top of the earlier ones. A failed read or write ends the run before the stamp, and the next run finishes the work. MIGRATION_DRY_RUN=1 is --dry-run, even beside --yes.';
+  static override examples = [
+    {
+      description: 'Preview an upgrade before starting it:',
+      command: '<%= config.bin %> <%= command.id %> --to v1.6.2 --dry-run',
+    },
+    {
+      description: 'Migrate to the release that the cluster asks for:',
+      command: '<%= config.bin %> <%= command.id %>',
+    },
+    {
+      description: 'From a script:',
+      command: '<%= config.bin %> <%= command.id %> --yes -o json --backup-dir ./backups',
+    },
+  ];
+  static override flags = {
+    ...migrationFlags,
+    to: targetFlag,
+    init: Flags.boolean({ summary: 'On a new cluster with no stamp, create it at the target and run nothing.' }),
+    'in-hook': Flags.boolean({
+      summary: "Stand in for upstream's runner inside the hook Job: no hook guard, no suspension.",
+    }),
+    image: Flags.string({
+      summary: "Migrations image for delegated slots. Default: the release's own.",
+      helpValue: 'REPOSITORY@sha256:DIGEST',
+      parse: checked('pinned by digest: it must end in @sha256:<64 hex digits>', (image) =>
+        isPinned(image) ? image : undefined,
+      ),
+    }),
+    timeout: durationFlag('How long to wait for each delegated Job.', '1h'),
+  };
+
+  async run(): Promise<ExitCode> {
+    const {
+      to,
+      init,
+      image,
+      timeout: timeoutMs,
+      'in-hook': inHook,
+      'skip-blocked': skipBlocked,
+      'backup-dir': backupDir,
+    } = this.flags;
+    const scope = await readScope(this.flags);
+    const asked = askedTarget(scope.table, to);
+    const cluster = await this.connect();
+    const preview = await previewRun(cluster.reader, { ...scope, asked, init, image, inHook, skipBlocked }, terminal);
+    return this.carryOut(cluster, preview, {
+      dryRun: this.flags['dry-run'],
+      inHook,
+      skipBlocked,
+      backupDir,
+      timeoutMs,
+    });
+  }
+}

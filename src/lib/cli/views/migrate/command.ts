@@ -1,0 +1,43 @@
+import type { Command } from '@oclif/core';
+import { isAffirmative, setting } from '../../../base/environment.ts';
+import { EXIT, type ExitCode, Failure, withAdvice } from '../../../base/errors.ts';
+import { describeFinding } from '../../../change/finding.ts';
+import type { Cluster } from '../../../kube/cluster.ts';
+import { execute } from '../../../migrate/execute.ts';
+import { hasWork, type Preview, reportOf } from '../../../migrate/preview.ts';
+import type { RunOptions } from '../../../migrate/slot-run.ts';
+import { WriteCommand } from '../../command.ts';
+import { terminal } from '../../terminal.ts';
+import { outcomeView, previewView, stepEndView } from './run.ts';
+
+type Options = Omit<RunOptions, 'reporter' | 'onStepEnd'> & { dryRun: boolean };
+
+/** What `migrate run` and `migrate repair` do once they have a preview. */
+export abstract class MigrationCommand<T extends typeof Command> extends WriteCommand<T> {
+  protected async carryOut(cluster: Cluster, preview: Preview, options: Options): Promise<ExitCode> {
+    // Upstream's switch. It beats --yes, so that a script which sets it can never write.
+    const dryRun = options.dryRun || isAffirmative(setting('MIGRATION_DRY_RUN'));
+    const report = reportOf(preview, dryRun);
+    this.showPlan(cluster, previewView(preview, this.wide));
+    try {
+      if (dryRun) return preview.blockers.length ? EXIT.attention : EXIT.done;
+      if (preview.blockers.length) {
+        throw new Failure('refused, so nothing was changed', { details: preview.blockers.map(describeFinding) });
+      }
+      if (!hasWork(preview)) return EXIT.done;
+      await this.confirm('Carry this plan out?');
+      await execute(cluster, preview, report, {
+        ...options,
+        reporter: terminal,
+        onStepEnd: (step) => terminal.note(stepEndView(step)),
+      }).catch((error: unknown) => {
+        const next = `The stamp is at ${report.stamp ?? 'none'}. Running this command again goes on from there.`;
+        throw withAdvice(error, { next });
+      });
+      if (!this.structured) terminal.print(outcomeView(report));
+      return EXIT.done;
+    } finally {
+      if (this.structured) await this.report(report, outcomeView);
+    }
+  }
+}
