@@ -13,7 +13,7 @@ import { repairReport } from '../../lib/workloads/report.ts';
 import { readSurvey } from '../../lib/workloads/survey.ts';
 
 export default class WorkloadsAdoptOrphans extends WriteCommand<typeof WorkloadsAdoptOrphans> {
-  static override summary = 'Give orphaned Workloads back to their sources, and stop double billing of buckets.';
+  static override summary = 'Give orphaned Workloads back to their sources, and end double billing.';
   static override description =
     "Shows each repair and what it does to the tenant's bill. On a terminal you tick the repairs to make, then " +
     'confirm. Workloads that are deleted or renamed are saved in a backup first. No source is ever changed. ' +

@@ -8,8 +8,7 @@ import { hasFaults, listReport } from '../../lib/workloads/report.ts';
 import { readSurvey } from '../../lib/workloads/survey.ts';
 
 export default class WorkloadsList extends ReadCommand<typeof WorkloadsList> {
-  static override summary =
-    "List the Workloads that tenants are billed from, with their faults and each tenant's totals.";
+  static override summary = "List billed Workloads with their faults, and each tenant's totals.";
   static override description =
     'A Workload meters one pod, volume, load balancer or bucket, and goes when that source is deleted. ' +
     'One that has lost its owner is billed for ever. Without -n the whole cluster is read.';

@@ -3,8 +3,15 @@ import { labelOf, type Observed, placeOf } from '../../../kube/objects.ts';
 import { type Assessed, needsAttention, type WorkloadFinding } from '../../../workloads/findings.ts';
 import { isPrunable } from '../../../workloads/plan.ts';
 import type { Survey } from '../../../workloads/survey.ts';
-import { MONITOR_LABEL } from '../../../workloads/tenant.ts';
+import { MONITOR_LABEL, type Source } from '../../../workloads/tenant.ts';
 import { bad, dim, good, strong, type Text, warn } from '../../text.ts';
+
+const SHORT_KINDS: Record<string, string> = { PersistentVolumeClaim: 'pvc', Service: 'svc' };
+
+/** As kubectl takes it: `pvc/data`. */
+export function sourceText({ kind, name }: Source, wide: boolean): string {
+  return `${(wide ? undefined : SHORT_KINDS[kind]) ?? kind.toLowerCase()}/${name}`;
+}
 
 export function findingText(finding: WorkloadFinding): Text {
   if (needsAttention(finding)) return warn(finding);

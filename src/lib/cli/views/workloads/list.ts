@@ -8,15 +8,14 @@ import { MONITOR_LABEL } from '../../../workloads/tenant.ts';
 import { sumOf } from '../../../workloads/totals.ts';
 import { type Block, NONE, sections, strong, table, type Text } from '../../text.ts';
 import { amountsText, totalsView } from './amounts.ts';
-import { conflictsView, findingText, namingView } from './findings.ts';
+import { conflictsView, findingText, namingView, sourceText } from './findings.ts';
 
-function row({ tenant, workload, source, finding }: Assessed, wide: boolean): Text[] {
+function row({ workload, source, finding }: Assessed, wide: boolean): Text[] {
   return [
-    tenant.namespace,
     workload.metadata.name,
     findingText(finding),
     ...(wide ? [labelOf(workload, MONITOR_LABEL) || NONE] : []),
-    source ? `${source.kind} ${source.name}` : NONE,
+    source ? sourceText(source, wide) : NONE,
     amountsText(sumOf([workload]), wide),
   ];
 }
@@ -43,8 +42,18 @@ function nextStep({ workloads, choice }: Survey, namespace: string | undefined):
 
 export function listView(survey: Survey, namespace: string | undefined, wide: boolean): Block[] {
   if (!survey.workloads.length) return [`No Workloads in ${namespace ? `namespace ${namespace}` : 'any namespace'}.`];
-  const head = ['NAMESPACE', 'NAME', 'FINDING', ...(wide ? ['MONITOR'] : []), 'SOURCE', 'RESOURCES'];
-  const rows = survey.workloads.map((assessed) => row(assessed, wide));
+  const head = [
+    ...(namespace ? [] : ['NAMESPACE']),
+    'NAME',
+    'FINDING',
+    ...(wide ? ['MONITOR'] : []),
+    'SOURCE',
+    'RESOURCES',
+  ];
+  const rows = survey.workloads.map((assessed) => [
+    ...(namespace ? [] : [assessed.tenant.namespace]),
+    ...row(assessed, wide),
+  ]);
   return sections([table(head, rows)], totalsView(survey.totals, wide), [
     summary(survey),
     ...namingView(survey),

@@ -8,7 +8,7 @@ import { bad, type Block, dim, good, sections, strong, table, type Text, warn } 
 import { changeCounts, changesView, MOST_CHANGES_LISTED } from '../changes.ts';
 import { warningsView } from '../findings.ts';
 import { billsView, effectText } from './amounts.ts';
-import { conflictsView, findingText, namingView, reasonLeft } from './findings.ts';
+import { conflictsView, findingText, namingView, reasonLeft, sourceText } from './findings.ts';
 
 const RESULTS: Record<Result, Text> = {
   done: good('repaired'),
@@ -28,7 +28,7 @@ function renameText({ subject: { source, finding }, changes }: Repair): string {
 export function actionText(repair: Repair): Text {
   const { source } = repair.subject;
   if (repair.action === 'prune') return bad('delete');
-  return repair.action === 'rename' ? renameText(repair) : `adopt by ${source?.kind ?? ''} ${source?.name ?? ''}`;
+  return repair.action === 'adopt' && source ? `make ${sourceText(source, false)} its owner` : renameText(repair);
 }
 
 /** `2 to adopt, 1 to delete`. */
