@@ -1,3 +1,5 @@
+import { stringify } from 'yaml';
+
 // JSON itself escapes only the C0 controls; a terminal also acts on these.
 const OTHER_CONTROLS = /[\x7f-\x9f]/g;
 
@@ -7,7 +9,6 @@ export function toJson(value: unknown): string {
 }
 
 /** Quotes what a YAML 1.1 reader such as kubectl would take for something else (`on`, `no`). */
-export async function toYaml(value: unknown): Promise<string> {
-  const { stringify } = await import('yaml');
+export function toYaml(value: unknown): string {
   return stringify(value, { compat: 'yaml-1.1', aliasDuplicateObjects: false, lineWidth: 0 });
 }

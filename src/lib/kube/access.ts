@@ -59,7 +59,7 @@ export class Access {
     // As in kubectl, credentials never travel in the clear.
     const secure = this.server.protocol === 'https:';
     return {
-      agent: await createAgent(this.server, await proxyFor(this.server, cluster.proxyUrl), tls),
+      agent: await createAgent(this.server, proxyFor(this.server, cluster.proxyUrl), tls),
       tls,
       headers: { ...impersonation, ...(authorization && secure && { authorization }) },
       expiresAt: issued.expiresAt ?? Infinity,

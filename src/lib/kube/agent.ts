@@ -1,15 +1,14 @@
 import http from 'node:http';
 import https from 'node:https';
+import { BlockList, isIP } from 'node:net';
 import { getProxyForUrl } from 'proxy-from-env';
-import { UsageError } from '../base/errors.ts';
 
 export type TlsOptions = Pick<https.AgentOptions, 'ca' | 'cert' | 'key' | 'rejectUnauthorized' | 'servername'>;
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 /** Go's NO_PROXY, which kubectl follows, also takes address ranges, and a bare domain covers its subdomains. */
-async function isExempt(hostname: string): Promise<boolean> {
-  const { BlockList, isIP } = await import('node:net');
+function isExempt(hostname: string): boolean {
   const host = hostname.replace(/^\[|\]$/g, '');
   const family = (address: string) => (isIP(address) === 6 ? 'ipv6' : 'ipv4');
   return (process.env.NO_PROXY || process.env.no_proxy || '').split(/[,\s]+/).some((entry) => {
@@ -22,10 +21,10 @@ async function isExempt(hostname: string): Promise<boolean> {
 }
 
 /** The kubeconfig's `proxy-url`, else the environment's proxy, which like kubectl's never applies to loopback. */
-export async function proxyFor(server: URL, proxyUrl: string | undefined): Promise<string | undefined> {
+export function proxyFor(server: URL, proxyUrl: string | undefined): string | undefined {
   if (proxyUrl) return proxyUrl;
   const fromEnvironment = LOOPBACK.test(server.hostname) ? '' : getProxyForUrl(server.href);
-  return fromEnvironment && !(await isExempt(server.hostname)) ? fromEnvironment : undefined;
+  return fromEnvironment && !isExempt(server.hostname) ? fromEnvironment : undefined;
 }
 
 /** One keep-alive agent: a new TLS connection for each request takes several times as long. */
@@ -33,14 +32,6 @@ export async function createAgent(server: URL, proxy: string | undefined, tls: T
   const secure = server.protocol === 'https:';
   const options = { keepAlive: true, ...tls };
   if (!proxy) return secure ? new https.Agent(options) : new http.Agent(options);
-  if (!URL.canParse(proxy)) throw new UsageError('the proxy setting is not a URL');
-  if (proxy.startsWith('socks')) {
-    const { SocksProxyAgent } = await import('socks-proxy-agent');
-    // kubectl lets the proxy resolve the server's name.
-    return new SocksProxyAgent(proxy.replace(/^socks5:/, 'socks5h:'), options);
-  }
-  const { default: tunnels } = await import('hpagent');
-  return secure
-    ? new tunnels.HttpsProxyAgent({ ...options, proxy })
-    : new tunnels.HttpProxyAgent({ ...options, proxy });
+  const { createProxyAgent } = await import('./proxy-agent.ts');
+  return createProxyAgent(secure, proxy, options);
 }

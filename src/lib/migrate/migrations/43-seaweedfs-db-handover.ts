@@ -1,5 +1,6 @@
 // v1.5 moves a SeaweedFS database from release <name>-system to <name>-db. Without this, <name>-system would delete it
 // with its volumes, and with them the index of all the tenant's S3 objects.
+import { parseDocument } from 'yaml';
 import { sortBy } from '../../base/collections.ts';
 import { stringAt } from '../../base/json.ts';
 import { update } from '../../change/change.ts';
@@ -32,8 +33,7 @@ function decide(database: Observed): Decision {
   );
 }
 
-async function rendersDatabase(revision: Observed): Promise<boolean> {
-  const { parseDocument } = await import('yaml');
+function rendersDatabase(revision: Observed): boolean {
   const documents = (stringAt(decodeHelmSecret(revision), 'manifest') ?? '').split(/^---(?=\s|$)/m);
   return documents
     .filter((text) => text.includes(DATABASE))
