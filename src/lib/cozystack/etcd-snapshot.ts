@@ -1,9 +1,9 @@
 // The snapshot that migration 50 takes of each etcd cluster before adopting it: its waiver, and its destination.
 import { isAffirmative } from '../base/environment.ts';
 import { stringAt, valueAt } from '../base/json.ts';
-import { type Finding, finding } from '../change/finding.ts';
+import type { Finding } from '../change/finding.ts';
 import { defineKind, Secret } from '../kube/kinds.ts';
-import { idFor, isDeleting, type KubeObject } from '../kube/objects.ts';
+import { idFor, idOf, isDeleting, type KubeObject } from '../kube/objects.ts';
 import { find, list, type Reader } from '../kube/reader.ts';
 import { BucketClaim } from './kinds.ts';
 import { platformValues } from './platform.ts';
@@ -11,6 +11,15 @@ import { platformValues } from './platform.ts';
 const BackupStrategy = defineKind('strategy.backups.cozystack.io/v1alpha1', 'Etcd');
 const CREDENTIALS = { namespace: 'cozy-velero', name: 'cozy-backups-creds' };
 const STRATEGY = { name: 'cozy-default-etcd' };
+
+export interface SnapshotObstacle extends Finding {
+  reason: 'no-credentials' | 'terminating' | 'no-destination';
+  object: string;
+}
+
+function obstacle(reason: SnapshotObstacle['reason'], object: string, message: string): SnapshotObstacle {
+  return { reason, object, message };
+}
 
 export function isSnapshotWaived(platformPackage: KubeObject | undefined): boolean {
   return isAffirmative(valueAt(platformValues(platformPackage), 'migrations', 'etcdAdoptSkipBackup'));
@@ -22,16 +31,13 @@ function secretText(secret: KubeObject | undefined, key: string): string {
     .replace(/\s/g, '');
 }
 
-/**
- * The first thing that would keep the migration from resolving a destination: `no-credentials`, `terminating` or
- * `no-destination`. Whether the destination can be reached is not tested.
- */
-export async function findSnapshotObstacle(reader: Reader): Promise<Finding | undefined> {
+/** The first thing that would keep the migration from resolving a destination. Whether that is reachable is not tested. */
+export async function findSnapshotObstacle(reader: Reader): Promise<SnapshotObstacle | undefined> {
   const secret = await find(reader, Secret, CREDENTIALS);
   const lacking = ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY'].filter((key) => !secretText(secret, key));
   if (lacking.length) {
     const fault = secret ? `lacks ${lacking.join(' and ')}` : 'is absent';
-    return finding(
+    return obstacle(
       'no-credentials',
       idFor(Secret, CREDENTIALS),
       `it ${fault}, so the etcd snapshots cannot be uploaded`,
@@ -42,7 +48,7 @@ export async function findSnapshotObstacle(reader: Reader): Promise<Finding | un
   const matching = claims.filter((claim) => stringAt(claim, 'status', 'bucketName') === bucketName);
   const [first] = matching;
   if (first && matching.every(isDeleting)) {
-    return finding('terminating', first, 'it holds the bucket for the etcd snapshots, and is being deleted');
+    return obstacle('terminating', idOf(first), 'it holds the bucket for the etcd snapshots, and is being deleted');
   }
   // With a claim, the Secret's values count and the strategy only fills their gaps.
   const fromSecret = { endpoint: first && secretText(secret, 'endpoint'), bucket: first && bucketName };
@@ -51,7 +57,7 @@ export async function findSnapshotObstacle(reader: Reader): Promise<Finding | un
   const empty = gaps.filter((key) => !stringAt(strategy, 'spec', 'template', 'destination', 's3', key));
   if (!empty.length) return undefined;
   const fault = strategy ? 'it gives' : 'it is absent, which leaves';
-  return finding(
+  return obstacle(
     'no-destination',
     idFor(BackupStrategy, STRATEGY),
     `${fault} no ${empty.join(' or ')} for the etcd snapshots`,
