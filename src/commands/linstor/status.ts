@@ -1,0 +1,36 @@
+import { type ExitCode, Failure } from '../../lib/base/errors.ts';
+import { ReadCommand } from '../../lib/cli/command.ts';
+import { checkFlag } from '../../lib/cli/flags.ts';
+import { terminal } from '../../lib/cli/terminal.ts';
+import { linstorNamespaceFlag, probeFlag, suggestProbe } from '../../lib/cli/views/linstor/flags.ts';
+import { statusView } from '../../lib/cli/views/linstor/status.ts';
+import { linstorIn } from '../../lib/linstor/controller.ts';
+import { readStatus, statusRecord } from '../../lib/linstor/status.ts';
+
+export default class Status extends ReadCommand<typeof Status> {
+  static override summary = "Show LINSTOR's nodes, its pools with their free space, and its faulty replicas.";
+  static override description =
+    'One pass, with no waiting. What cannot be learnt is shown as unknown, and the exit code is then 1.';
+  static override examples = [
+    '<%= config.bin %> <%= command.id %>',
+    { description: 'As a gate in a script:', command: '<%= config.bin %> <%= command.id %> --check -o json' },
+  ];
+  static override flags = {
+    namespace: linstorNamespaceFlag,
+    check: checkFlag('LINSTOR is healthy'),
+    probe: probeFlag,
+  };
+
+  async run(): Promise<ExitCode> {
+    const { namespace, check, probe } = this.flags;
+    const linstor = linstorIn(await this.connect(), namespace);
+    terminal.progress('Asking LINSTOR');
+    const status = await readStatus(linstor, probe);
+    await this.report(statusRecord(status), (_record, wide) => statusView(status, probe === 'exec', wide));
+    const [first, ...others] = status.failures.map(suggestProbe);
+    if (first) {
+      throw new Failure(first.message, { details: others.map(({ message }) => `also: ${message}`), next: first.next });
+    }
+    return this.attentionIf(check && status.verdict !== 'healthy');
+  }
+}

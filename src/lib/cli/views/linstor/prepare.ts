@@ -1,0 +1,60 @@
+import { count } from '../../../base/words.ts';
+import { describeFinding } from '../../../change/finding.ts';
+import type { PrepareReport } from '../../../linstor/prepare/apply.ts';
+import { hasWork, type PoolResult, type PreparePlan, toCreate } from '../../../linstor/prepare/plan.ts';
+import { bad, type Block, dim, good, sections, strong, table, type Text, warn } from '../../text.ts';
+import { changesView } from '../changes.ts';
+import { blockersView, warningsView } from '../findings.ts';
+
+const RESULTS: Record<PoolResult['result'], Text> = {
+  exists: dim('exists'),
+  planned: warn('unknown'),
+  created: good('created'),
+  failed: bad('failed'),
+};
+
+function work(pools: number, objects: number): string {
+  return [pools && count(pools, 'pool'), objects && count(objects, 'object')].filter(Boolean).join(' and ');
+}
+
+export function planView(plan: PreparePlan, wide: boolean): Block[] {
+  const { pool, provider, wipe } = plan.request;
+  const overwrite = wipe ? bad('create, destroying whatever is on the disk') : warn('create, overwriting the disk');
+  const rows = plan.pools.map(({ node, device, result }) => [
+    node,
+    device,
+    result === 'exists' ? dim('none: the node has the pool') : overwrite,
+  ]);
+  return sections(
+    [['Pool ', strong(pool), ` (${provider})`], table(['NODE', 'DEVICE', 'ACTION'], rows)],
+    changesView(plan.changes, wide),
+    [...warningsView(plan.warnings, wide), ...blockersView(plan.blockers)],
+  );
+}
+
+export function question(plan: PreparePlan): string {
+  const disks = toCreate(plan).length;
+  const all = work(disks, plan.changes.length);
+  return disks ? `Overwrite ${count(disks, 'disk')} and create ${all}?` : `Create ${all}?`;
+}
+
+/** The last line of a run that ends with its plan. */
+export function unchangedView(plan: PreparePlan): Block[] {
+  if (plan.blockers.length) return ['', bad('Dry run: the real run would be refused.')];
+  if (!hasWork(plan)) return ['', 'Nothing to do.'];
+  return ['', `Dry run: ${work(toCreate(plan).length, plan.changes.length)} would be created.`];
+}
+
+export function resultView({ pools, changes, warnings }: PrepareReport, shown: PreparePlan, wide: boolean): Block[] {
+  const rows = pools.map(({ node, device, result }) => [node, device, RESULTS[result]]);
+  const known = new Set(shown.warnings.map(describeFinding));
+  const fresh = warnings.filter((warning) => !known.has(describeFinding(warning)));
+  return [
+    '',
+    ...sections(
+      toCreate(shown).length ? [table(['NODE', 'DEVICE', 'RESULT'], rows)] : [],
+      changes.map(({ object }) => [good('Created '), object]),
+      warningsView(fresh, wide),
+    ),
+  ];
+}
