@@ -1,0 +1,33 @@
+import { Args } from '@oclif/core';
+import { checkNode, NODE_CHECKS } from '../../lib/checks/node/index.ts';
+import { ReadCommand } from '../../lib/cli/command.ts';
+import { EXIT_BY_VERDICT, runOptions, skipFlag } from '../../lib/cli/views/checks/flags.ts';
+import { nodeReportView } from '../../lib/cli/views/checks/report.ts';
+
+export default class NodeCheck extends ReadCommand<typeof NodeCheck> {
+  static override summary = 'Say whether a node can be drained and rebooted now.';
+  static override description = `Looks at etcd's quorum, disruption budgets, pods that nothing brings back, VMs that cannot migrate, and volumes whose last up-to-date replica is on the node. It only reads.
+
+Exits 3 if a check fails, 1 if one could not read what it needs, and 0 otherwise, also with warnings.`;
+
+  static override examples = [
+    {
+      description: 'Drain a node only if nothing stands in the way:',
+      command: '<%= config.bin %> <%= command.id %> srv2 && kubectl drain srv2 --ignore-daemonsets',
+    },
+    {
+      description: 'Check without exec into the LINSTOR controller:',
+      command: '<%= config.bin %> <%= command.id %> srv2 --skip replicas -o json',
+    },
+  ];
+
+  static override args = { node: Args.string({ description: 'Name of the node.', required: true, ignoreStdin: true }) };
+  static override flags = { skip: skipFlag(NODE_CHECKS) };
+
+  async run() {
+    const options = runOptions(this.flags, NODE_CHECKS);
+    const report = await checkNode(await this.connect(), this.args.node, options);
+    await this.report(report, nodeReportView);
+    return EXIT_BY_VERDICT[report.verdict];
+  }
+}

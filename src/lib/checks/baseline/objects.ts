@@ -1,0 +1,68 @@
+// Which objects a baseline holds, and what it remembers of each.
+import { sortBy } from '../../base/collections.ts';
+import { listAt, stringAt, valueAt } from '../../base/json.ts';
+import { HelmRelease } from '../../cozystack/kinds.ts';
+import { isSuspended } from '../../cozystack/platform.ts';
+import { type Kind, Node, PersistentVolumeClaim } from '../../kube/kinds.ts';
+import { idFor, idOf, type KubeObject } from '../../kube/objects.ts';
+import { VirtualMachine } from '../kinds.ts';
+import { isReady, phaseOf, whyNotReady } from '../status.ts';
+
+export const RECORDED_KINDS: readonly Kind[] = [HelmRelease, Node, PersistentVolumeClaim, VirtualMachine];
+
+export interface Entry {
+  object: string;
+  healthy: boolean;
+  volume?: string;
+}
+
+export interface Baseline {
+  version: 1;
+  taken?: string;
+  /** The UID of Namespace kube-system. */
+  cluster?: string;
+  installed?: string;
+  objects: Entry[];
+}
+
+/** What is wrong with an object of a recorded kind; undefined if it is healthy. */
+export function troubleWith(object: KubeObject): string | undefined {
+  if (object.kind === PersistentVolumeClaim.kind) {
+    return phaseOf(object) === 'Bound' ? undefined : (phaseOf(object) ?? 'not Bound');
+  }
+  if (object.kind === VirtualMachine.kind) {
+    const status = stringAt(object, 'status', 'printableStatus');
+    return valueAt(object, 'status', 'ready') === true ? undefined : `not ready${status ? ` (${status})` : ''}`;
+  }
+  if (isSuspended(object)) return 'suspended';
+  return isReady(object) ? undefined : whyNotReady(object);
+}
+
+export function volumeOf(object: KubeObject): string | undefined {
+  return (object.kind === PersistentVolumeClaim.kind && stringAt(object, 'spec', 'volumeName')) || undefined;
+}
+
+/** The ids of a tenant cluster's worker and of its disks; none for any other object. */
+function workerParts(object: KubeObject): string[] {
+  const pool = valueAt(object, 'spec', 'template', 'metadata', 'labels', 'cluster.x-k8s.io/deployment-name');
+  if (object.kind !== VirtualMachine.kind || pool === undefined) return [];
+  const { namespace } = object.metadata;
+  const disks = listAt(object, 'spec', 'dataVolumeTemplates').flatMap(
+    (disk) => stringAt(disk, 'metadata', 'name') ?? [],
+  );
+  return [idOf(object), ...disks.map((name) => idFor(PersistentVolumeClaim, { namespace, name }))];
+}
+
+/** Leaves out tenant workers, which are replaced routinely. */
+export function entriesFor(objects: readonly KubeObject[]): Entry[] {
+  const replaceable = new Set(objects.flatMap(workerParts));
+  const entries = objects.map((object) => ({
+    object: idOf(object),
+    healthy: troubleWith(object) === undefined,
+    volume: volumeOf(object),
+  }));
+  return sortBy(
+    entries.filter(({ object }) => !replaceable.has(object)),
+    ({ object }) => object,
+  );
+}

@@ -1,0 +1,51 @@
+import { indexBy } from '../../base/collections.ts';
+import { count } from '../../base/words.ts';
+import { HelmRelease } from '../../cozystack/kinds.ts';
+import { idOf, isDeleting, type KubeObject } from '../../kube/objects.ts';
+import { list } from '../../kube/reader.ts';
+import { clusterId } from '../baseline/cluster.ts';
+import { type Entry, RECORDED_KINDS, troubleWith, volumeOf } from '../baseline/objects.ts';
+import { fail, judged, skipped, warn } from '../check.ts';
+import { describe, why } from '../kubectl.ts';
+import { renderingRelease } from '../status.ts';
+import type { PlatformCheck } from './context.ts';
+
+const isOfKind = ({ object }: Entry, { kind }: { kind: string }) => object.startsWith(`${kind} `);
+
+export function judgeEntry(before: Entry, now: KubeObject | undefined) {
+  const isRelease = isOfKind(before, HelmRelease);
+  if (!now || isDeleting(now)) {
+    // Upgrades retire some releases.
+    return (isRelease ? warn : fail)('vanished', before.object, now ? 'is being deleted' : 'is gone');
+  }
+  const volume = volumeOf(now);
+  if (before.volume && volume && volume !== before.volume) {
+    const kubectl = `get pv ${before.volume}`;
+    return fail('replaced', now, `had volume ${before.volume}, and now has ${volume}`, { kubectl });
+  }
+  const trouble = troubleWith(now);
+  if (!before.healthy || trouble === undefined) return undefined;
+  const extras = { related: renderingRelease(now), kubectl: isRelease ? why(now) : describe(now) };
+  return fail('broke', now, `was healthy; now ${trouble}`, extras);
+}
+
+export const baseline: PlatformCheck = {
+  id: 'baseline',
+  async run({ reader, given: { baseline: before } }) {
+    if (!before) return skipped('needs --baseline');
+    // Without this read, the baseline might be another cluster's.
+    if (before.cluster !== undefined) await clusterId(reader);
+    const kinds = RECORDED_KINDS.filter((kind) => before.objects.some((entry) => isOfKind(entry, kind)));
+    const now = indexBy((await Promise.all(kinds.map((kind) => list(reader, kind)))).flat(), idOf);
+    return judged(
+      before.objects.map((entry) => judgeEntry(entry, now.get(entry.object))),
+      `${count(before.objects.length, 'object')}, none worse than ${before.taken ? `at ${before.taken}` : 'before'}`,
+      {
+        broke: 'What broke may still be settling: run `kubectl cozy extension wait`, and check again.',
+        replaced:
+          'A replaced claim does not have its old data. Stop its app, and see if the old volume is still there.',
+        vanished: 'The release notes name the HelmReleases that were retired; restore anything else that vanished.',
+      },
+    );
+  },
+};

@@ -1,0 +1,43 @@
+import { count, someOf } from '../../base/words.ts';
+import { PLATFORM_NAMESPACE } from '../../cozystack/platform.ts';
+import { findRelease, RELEASES } from '../../cozystack/releases.ts';
+import { describeSlot, slotsBetween } from '../../migrate/slots.ts';
+import { type Verdict, verifyMigrations } from '../../migrate/verify.ts';
+import { incomplete, judged, skipped, warn } from '../check.ts';
+import type { PlatformCheck, PlatformContext } from './context.ts';
+
+function judge({ slot, name, result, objects }: Verdict) {
+  if (result !== 'undone') return undefined;
+  const message = `the stamp calls ${slot} done, but its work is missing from ${someOf(objects, 3)}`;
+  return warn('undone', `Migration ${name ?? slot}`, message, { kubectl: `cozy migrate repair ${name ?? slot}` });
+}
+
+async function describePending(context: PlatformContext, stamp: number, to: string): Promise<string> {
+  const release = findRelease(RELEASES, to);
+  if (!release) return `the migrations of ${to} are not known`;
+  const target = { version: release.target, release };
+  const slots = slotsBetween({ table: RELEASES, requested: await context.requested(), target }, stamp, release.target);
+  const names = slots.map(({ slot, name, hole }) => `${slot} ${name ?? '(unknown)'}${hole ? ' (left out)' : ''}`);
+  return `${to} runs ${names.join(', ') || 'no further ones'}`;
+}
+
+export const migrations: PlatformCheck = {
+  id: 'migrations',
+  async run(context) {
+    const { version } = await context.stamp();
+    if (version === null) return skipped('there is no valid stamp');
+    const { migrations } = await verifyMigrations(context.reader, { namespace: PLATFORM_NAMESPACE, table: RELEASES });
+    const done = migrations.filter(({ result }) => result === 'done');
+    const outcome = incomplete(
+      judged(migrations.map(judge), `${count(done.length, 'migration')} verified, none undone`, {
+        undone:
+          '`kubectl cozy migrate verify` lists the objects. A repair shows its changes and asks before it writes.',
+      }),
+      migrations
+        .filter(({ result }) => result === 'unknown')
+        .map((one) => ({ message: `${describeSlot(one)}: ${one.reason ?? ''}`, next: undefined })),
+    );
+    const { to } = context.given;
+    return to ? { ...outcome, summary: `${outcome.summary}; ${await describePending(context, version, to)}` } : outcome;
+  },
+};

@@ -1,0 +1,31 @@
+import { count } from '../../base/words.ts';
+import { Node } from '../../kube/kinds.ts';
+import { isTrue, type KubeObject } from '../../kube/objects.ts';
+import { list } from '../../kube/reader.ts';
+import { fail, judged, warn } from '../check.ts';
+import { describe } from '../kubectl.ts';
+import { isCordoned, isReady, whyNotReady } from '../status.ts';
+import type { PlatformCheck } from './context.ts';
+
+const PRESSURES = ['MemoryPressure', 'DiskPressure', 'PIDPressure'];
+
+function judge(node: KubeObject) {
+  if (!isReady(node)) return fail('not-ready', node, whyNotReady(node), { kubectl: describe(node) });
+  if (isCordoned(node))
+    return warn('cordoned', node, 'takes no new pods', { kubectl: `uncordon ${node.metadata.name}` });
+  const pressures = PRESSURES.filter((type) => isTrue(node, type));
+  if (!pressures.length) return undefined;
+  return warn('pressure', node, `reports ${pressures.join(' and ')}`, { kubectl: describe(node) });
+}
+
+export const nodes: PlatformCheck = {
+  id: 'nodes',
+  async run({ reader }) {
+    const all = await list(reader, Node);
+    return judged(all.map(judge), `${count(all.length, 'node')} Ready`, {
+      'not-ready': 'Bring each node back or remove it: no DaemonSet can roll out while one is down.',
+      cordoned: 'Uncordon a node unless someone is still working on it.',
+      pressure: 'Free the resource under pressure, or the kubelet evicts the new pods.',
+    });
+  },
+};

@@ -1,0 +1,29 @@
+import { count } from '../../base/words.ts';
+import { Package } from '../../cozystack/kinds.ts';
+import { PLATFORM_NAMESPACE, PLATFORM_PACKAGE } from '../../cozystack/platform.ts';
+import { idFor } from '../../kube/objects.ts';
+import { list } from '../../kube/reader.ts';
+import { fail, judged, skipped } from '../check.ts';
+import { why } from '../kubectl.ts';
+import { isReady, whyNotReady } from '../status.ts';
+import type { PlatformCheck } from './context.ts';
+
+export const packages: PlatformCheck = {
+  id: 'packages',
+  async run({ reader }) {
+    if (!(await reader.serves(Package))) return skipped('the kind Package is not served');
+    const all = await list(reader, Package);
+    const notReady = all
+      .filter((one) => !isReady(one))
+      .map((one) => fail('not-ready', one, whyNotReady(one), { kubectl: why(one) }));
+    const missing = all.some(({ metadata }) => metadata.name === PLATFORM_PACKAGE.name)
+      ? undefined
+      : fail('missing', idFor(Package, PLATFORM_PACKAGE), 'does not exist, so nothing configures the platform', {
+          kubectl: `logs deployment/cozystack-operator -n ${PLATFORM_NAMESPACE}`,
+        });
+    return judged([...notReady, missing], `${count(all.length, 'Package')} Ready`, {
+      missing: 'Apply the platform Package again, from your own copy of it.',
+      'not-ready': 'Mend the root causes first: `kubectl cozy extension why` lists them all.',
+    });
+  },
+};

@@ -1,0 +1,35 @@
+import { listAt, stringAt } from '../../base/json.ts';
+import { count } from '../../base/words.ts';
+import { isDeleting, type KubeObject } from '../../kube/objects.ts';
+import { judged, warn } from '../check.ts';
+import { describe } from '../kubectl.ts';
+import { citing, isFinished, isReady, phaseOf } from '../status.ts';
+import type { PlatformCheck } from './context.ts';
+
+function shouldBeReady(pod: KubeObject): boolean {
+  return !isFinished(pod) && !isDeleting(pod) && !pod.metadata.ownerReferences?.some(({ kind }) => kind === 'Job');
+}
+
+function causeOf(pod: KubeObject): string {
+  const state = `${phaseOf(pod) ?? 'Pending'} and not Ready`;
+  const containers = ['initContainerStatuses', 'containerStatuses'].flatMap((field) => listAt(pod, 'status', field));
+  const [waiting] = containers.flatMap((container) => {
+    const reason = stringAt(container, 'state', 'waiting', 'reason');
+    return reason ? [`container ${stringAt(container, 'name') ?? ''} is in ${reason}`] : [];
+  });
+  if (waiting) return `${state}: ${waiting}`;
+  return citing(pod, stringAt(pod, 'spec', 'nodeName') ? 'Ready' : 'PodScheduled', state);
+}
+
+export const pods: PlatformCheck = {
+  id: 'pods',
+  async run(context) {
+    const expected = (await context.systemPods()).filter(shouldBeReady);
+    const findings = expected
+      .filter((pod) => !isReady(pod))
+      .map((pod) => warn('not-ready', pod, causeOf(pod), { kubectl: describe(pod) }));
+    return judged(findings, `${count(expected.length, 'system pod')} Ready`, {
+      'not-ready': 'Read their events and logs. Helm waits for pods, so one that cannot start fails its upgrade.',
+    });
+  },
+};

@@ -1,0 +1,39 @@
+import { numberAt } from '../../base/json.ts';
+import { count } from '../../base/words.ts';
+import { HelmRelease } from '../../cozystack/kinds.ts';
+import { isSuspended, isTenantNamespace } from '../../cozystack/platform.ts';
+import type { KubeObject } from '../../kube/objects.ts';
+import { list } from '../../kube/reader.ts';
+import { fail, judged, warn } from '../check.ts';
+import { patch, why } from '../kubectl.ts';
+import { isReady, whyNotReady } from '../status.ts';
+import type { PlatformCheck } from './context.ts';
+
+export function judgeRelease(release: KubeObject) {
+  const { namespace, generation = 0 } = release.metadata;
+  if (isSuspended(release)) {
+    const kubectl = patch(release, { spec: { suspend: false } });
+    return warn('suspended', release, 'is suspended, so an upgrade passes it by', { kubectl });
+  }
+  if (!isReady(release)) {
+    // One tenant's broken app must not hold up the platform. `--baseline` fails on those that an upgrade broke.
+    const finding = isTenantNamespace(namespace) && namespace !== 'tenant-root' ? warn : fail;
+    return finding('not-ready', release, whyNotReady(release), { kubectl: why(release) });
+  }
+  if ((numberAt(release, 'status', 'observedGeneration') ?? 0) >= generation) return undefined;
+  return warn('stale', release, `is Ready, but Flux has not yet seen generation ${generation}`, {
+    kubectl: why(release),
+  });
+}
+
+export const releases: PlatformCheck = {
+  id: 'releases',
+  async run({ reader }) {
+    const all = await list(reader, HelmRelease);
+    return judged(all.map(judgeRelease), `${count(all.length, 'HelmRelease')} Ready`, {
+      'not-ready': 'Mend the root causes first: `kubectl cozy extension why` lists them all.',
+      suspended: 'Find out why a release was suspended before you resume it.',
+      stale: 'Give Flux a moment with a stale release; if it stays so, its controller is down or behind.',
+    });
+  },
+};

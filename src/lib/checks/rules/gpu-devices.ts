@@ -1,0 +1,47 @@
+import { type JsonObject, listAt, recordAt, stringAt, stringsAt, valueAt } from '../../base/json.ts';
+import { Package } from '../../cozystack/kinds.ts';
+import { PLATFORM_PACKAGE, platformValues } from '../../cozystack/platform.ts';
+import type { KubeObject } from '../../kube/objects.ts';
+import { list } from '../../kube/reader.ts';
+import { judged, passed, warn } from '../check.ts';
+import { KubeVirt } from '../kinds.ts';
+import { edit } from '../kubectl.ts';
+import { releaseRule } from './rule.ts';
+
+const GPU_OPERATOR = 'cozystack.gpu-operator';
+const MEDIATED = 'mediatedDevicesConfiguration';
+
+function resourceNames(settings: JsonObject | undefined, deviceList: string): string[] {
+  return listAt(settings, 'permittedHostDevices', deviceList).flatMap(
+    (device) => stringAt(device, 'resourceName') ?? [],
+  );
+}
+
+export function judgeDevices(kubeVirt: KubeObject, gpu: JsonObject | undefined) {
+  const live = recordAt(kubeVirt, 'spec', 'configuration');
+  const lost = ['pciHostDevices', 'mediatedDevices'].flatMap((deviceList) => {
+    const declared = resourceNames(gpu, deviceList);
+    return resourceNames(live, deviceList).filter((name) => !declared.includes(name));
+  });
+  if (valueAt(live, MEDIATED) != null && valueAt(gpu, MEDIATED) == null) lost.push(MEDIATED);
+  if (!lost.length) return undefined;
+  return warn('overwritten', kubeVirt, `would lose ${lost.join(', ')}, which the platform values lack`, {
+    kubectl: edit({ ...Package, metadata: PLATFORM_PACKAGE }),
+  });
+}
+
+export const gpuDevices = releaseRule({
+  id: 'gpu-devices',
+  releases: ['v1.5.0'],
+  async run(context) {
+    const values = platformValues(await context.platformPackage());
+    const isListed = (key: string) => stringsAt(values, 'bundles', key).includes(GPU_OPERATOR);
+    if (!isListed('enabledPackages') || isListed('disabledPackages')) return passed('the GPU operator is not enabled');
+    const all = await list(context.reader, KubeVirt);
+    return judged(
+      all.map((kubeVirt) => judgeDevices(kubeVirt, recordAt(values, 'gpu'))),
+      "the platform values have all of KubeVirt's devices",
+      { overwritten: 'From v1.5 the platform owns these settings. Copy them to its values, under `gpu`.' },
+    );
+  },
+});

@@ -1,0 +1,73 @@
+import { attempt, UsageError } from '../base/errors.ts';
+import type { Reporter } from '../base/reporter.ts';
+import { type Check, type CheckFinding, incomplete, type Outcome, skipped, type Verdict } from './check.ts';
+import { commandLine } from './kubectl.ts';
+
+/** Worst first. */
+export const VERDICTS = ['unknown', 'fail', 'warn', 'pass', 'skipped'] as const satisfies readonly Verdict[];
+
+export interface ReportedFinding extends Omit<CheckFinding, 'kubectl'> {
+  /** A command line that mends or explains the finding. */
+  command?: string;
+}
+
+export interface CheckResult extends Omit<Outcome, 'findings'> {
+  id: string;
+  findings: ReportedFinding[];
+}
+
+export interface Results {
+  verdict: Exclude<Verdict, 'skipped'>;
+  checks: CheckResult[];
+}
+
+export interface RunOptions {
+  skip: ReadonlySet<string>;
+  /** The flags that chose this cluster. A pasted command gets them too, or it would go to the current context. */
+  connection: readonly string[];
+  reporter: Reporter;
+}
+
+/** The IDs in the values of `--skip`. */
+export function parseSkip(values: readonly string[], checks: readonly { id: string }[]): Set<string> {
+  const known = checks.map(({ id }) => id);
+  const ids = values.flatMap((value) => value.split(',').map((id) => id.trim())).filter(Boolean);
+  const unknown = ids.filter((id) => !known.includes(id));
+  if (unknown.length) {
+    throw new UsageError(`--skip: there is no check ${unknown.map((id) => `"${id}"`).join(' or ')}`, {
+      next: `Choose from: ${known.join(', ')}.`,
+    });
+  }
+  return new Set(ids);
+}
+
+async function outcomeOf<Context>(check: Check<Context>, context: Context): Promise<Outcome> {
+  const result = await attempt(check.run(context));
+  return result.ok ? result.value : incomplete({ verdict: 'unknown', summary: '', findings: [] }, [result.error]);
+}
+
+function reported({ kubectl, related, ...finding }: CheckFinding, connection: readonly string[]): ReportedFinding {
+  return {
+    ...finding,
+    ...(related && { related: related.toSorted() }),
+    ...(kubectl && { command: commandLine(kubectl, connection) }),
+  };
+}
+
+/** Runs all checks side by side. One that cannot read what it needs is `unknown`, and holds no other up. */
+export async function runChecks<Context>(
+  checks: readonly Check<Context>[],
+  context: Context,
+  { skip, connection, reporter }: RunOptions,
+): Promise<Results> {
+  let done = 0;
+  const results = await Promise.all(
+    checks.map(async (check) => {
+      const outcome = skip.has(check.id) ? skipped('left out by --skip') : await outcomeOf(check, context);
+      reporter.progress('Checking', { done: ++done, total: checks.length });
+      return { id: check.id, ...outcome, findings: outcome.findings.map((finding) => reported(finding, connection)) };
+    }),
+  );
+  const worst = VERDICTS.find((verdict) => results.some((result) => result.verdict === verdict));
+  return { verdict: worst === undefined || worst === 'skipped' ? 'pass' : worst, checks: results };
+}

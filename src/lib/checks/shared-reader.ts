@@ -1,0 +1,54 @@
+import { groupBy, once } from '../base/collections.ts';
+import { isSelected } from '../change/overlay.ts';
+import { Pod, Secret, StatefulSet } from '../kube/kinds.ts';
+import { groupKindOf, type Observed, placeOf, type Ref, type TypeMeta } from '../kube/objects.ts';
+import { list, type ListOptions, type Lookup, type Reader } from '../kube/reader.ts';
+import { VirtualMachineInstance } from './kinds.ts';
+
+// Too big to hold on a large cluster. Whoever reads them narrows the list, or keeps a little of each page.
+const NEVER_HELD = new Set([Pod, Secret, StatefulSet, VirtualMachineInstance].map(groupKindOf));
+
+interface Held {
+  all: readonly Observed[];
+  byNamespace: () => Map<string | undefined, Observed[]>;
+}
+
+function remembered<T>(memory: Map<string, T>, key: string, make: () => T): T {
+  const value = memory.get(key) ?? make();
+  memory.set(key, value);
+  return value;
+}
+
+/**
+ * Lets many checks read as if each were alone, while the server is asked once: a kind is listed whole on first use,
+ * and every selection of it is answered from that list. A failure is remembered too, so all who need it see the same.
+ */
+export class SharedReader implements Reader {
+  readonly #lists = new Map<string, Promise<Held>>();
+  readonly #lookups = new Map<string, Promise<Lookup>>();
+
+  constructor(private readonly base: Reader) {}
+
+  serves(kind: TypeMeta): Promise<boolean> {
+    return this.base.serves(kind);
+  }
+
+  lookup(kind: TypeMeta, ref: Ref): Promise<Lookup> {
+    return remembered(this.#lookups, `${groupKindOf(kind)} ${placeOf(ref)}`, () => this.base.lookup(kind, ref));
+  }
+
+  async collect<T>(kind: TypeMeta, options: ListOptions, pick: (object: Observed) => T | undefined): Promise<T[]> {
+    if (NEVER_HELD.has(groupKindOf(kind))) return this.base.collect(kind, options, pick);
+    const { all, byNamespace } = await remembered(this.#lists, groupKindOf(kind), () => this.#hold(kind));
+    const candidates = options.namespace === undefined ? all : (byNamespace().get(options.namespace) ?? []);
+    return candidates
+      .filter((object) => isSelected(object, options))
+      .map((object) => pick(object))
+      .filter((value) => value !== undefined);
+  }
+
+  async #hold(kind: TypeMeta): Promise<Held> {
+    const all = await list(this.base, kind);
+    return { all, byNamespace: once(() => groupBy(all, ({ metadata }) => metadata.namespace)) };
+  }
+}

@@ -1,0 +1,46 @@
+// What several checks read from an object.
+import { stringAt, valueAt } from '../base/json.ts';
+import { shorten } from '../base/words.ts';
+import { conditionOf, idFor, isTrue, type KubeObject, labelOf } from '../kube/objects.ts';
+import { HelmRelease } from '../cozystack/kinds.ts';
+
+const LONGEST_MESSAGE = 300;
+
+export function isReady(object: KubeObject): boolean {
+  return isTrue(object, 'Ready');
+}
+
+export function phaseOf(object: KubeObject): string | undefined {
+  return stringAt(object, 'status', 'phase');
+}
+
+/** Of a Pod or a VirtualMachineInstance. */
+export function isFinished(object: KubeObject): boolean {
+  return phaseOf(object) === 'Succeeded' || phaseOf(object) === 'Failed';
+}
+
+export function isCordoned(node: KubeObject): boolean {
+  return valueAt(node, 'spec', 'unschedulable') === true;
+}
+
+export function isControlPlane(node: KubeObject): boolean {
+  return labelOf(node, 'node-role.kubernetes.io/control-plane') !== undefined;
+}
+
+/** `statement`, followed by what the controller says in that condition, if anything. */
+export function citing(object: KubeObject, conditionType: string, statement: string): string {
+  const condition = conditionOf(object, conditionType);
+  const cause = condition?.message || condition?.reason;
+  return cause ? `${statement}: ${shorten(cause, LONGEST_MESSAGE)}` : statement;
+}
+
+export function whyNotReady(object: KubeObject): string {
+  return conditionOf(object, 'Ready') ? citing(object, 'Ready', 'not Ready') : 'has no Ready condition';
+}
+
+/** The HelmRelease that rendered `object`, by the labels that Flux adds: a list of one, or of none. */
+export function renderingRelease(object: KubeObject): string[] {
+  const namespace = labelOf(object, 'helm.toolkit.fluxcd.io/namespace');
+  const name = labelOf(object, 'helm.toolkit.fluxcd.io/name');
+  return namespace && name ? [idFor(HelmRelease, { namespace, name })] : [];
+}
