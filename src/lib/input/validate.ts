@@ -48,7 +48,7 @@ export function invalidInput(document: InputDocument, problems: readonly Problem
     .slice(0, MOST_PROBLEMS)
     .map(({ path, message }) => ({ line: document.lineOf(path), text: `${formatPath(path)} ${message}` }));
   const [first, ...others] = sortBy(located, ({ line }) => line);
-  const details = others.map(({ line, text }) => `line ${line}: ${text}`);
+  const details = others.map(({ line, text }) => (line ? `line ${line}: ${text}` : text));
   if (problems.length > MOST_PROBLEMS) details.push(`and ${problems.length - MOST_PROBLEMS} more`);
   return new InputError(document.file, first?.line, first?.text ?? 'it is not valid', details);
 }
