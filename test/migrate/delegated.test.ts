@@ -1,0 +1,157 @@
+import assert from 'node:assert/strict';
+import { eventually } from '../support/eventually.ts';
+import { useSandbox } from '../support/hooks.ts';
+import { condition, deployment, helmRevision, object, operator, pod, stamp } from '../support/objects.ts';
+
+const IMAGE = `registry.example/migrations:v2@sha256:${'ab'.repeat(32)}`;
+const AT = '2026-01-01T00:00:00Z';
+const ENDINGS = {
+  Complete: {
+    startTime: AT,
+    completionTime: AT,
+    conditions: [condition('SuccessCriteriaMet', true), condition('Complete', true)],
+  },
+  Failed: {
+    startTime: AT,
+    conditions: [condition('FailureTarget', true), condition('Failed', true, { message: 'the script exited 1' })],
+  },
+};
+
+describe('a delegated migration', () => {
+  const sandbox = useSandbox();
+  const jobId = (slot) => `Job cozy-system/kubectl-cozy-migrate-${slot}`;
+  const access = async (slot) => {
+    const name = `kubectl-cozy-migrate-${slot}`;
+    const found = await Promise.all(
+      [`ClusterRoleBinding ${name}`, `ServiceAccount cozy-system/${name}`].map((id) => sandbox.store.get(id)),
+    );
+    return found.filter(Boolean).length;
+  };
+  const run = (slot, exit, more = '', env = {}) =>
+    sandbox.cozy(`migrate run --to ${slot + 1} --image ${IMAGE} --yes${more}`, { exit, env });
+
+  /** No pod runs here, so the test plays the script: it does `work`, stamps, and ends the Job. */
+  async function playScript(slot, { stampAt = slot + 1, ending = 'Complete', work } = {}) {
+    const job = await eventually('the Job', async () => {
+      const found = await sandbox.store.get(jobId(slot));
+      return !found.status.conditions && found;
+    });
+    await work?.(job);
+    await sandbox.store.patch('ConfigMap cozy-system/cozystack-version', { data: { version: String(stampAt) } });
+    await sandbox.store.patch(jobId(slot), { status: ENDINGS[ending] });
+    return job;
+  }
+
+  it("runs the script itself on the release's image, shows its log, and leaves no cluster-admin behind", async () => {
+    const migrations = { targetVersion: 34, image: IMAGE };
+    await sandbox.reset([
+      stamp(33),
+      operator('v1.0.8'),
+      helmRevision('cozy-system/cozystack-platform', 2, 'failed', { config: { migrations } }),
+    ]);
+    sandbox.proxy.fail(/\/log$/, { status: 200, body: 'dropping definitions\n' });
+    const work = async () => {
+      assert.equal(await access(33), 2);
+      await sandbox.store.create(
+        pod('cozy-system/script', { labels: { 'job-name': 'kubectl-cozy-migrate-33' }, status: { phase: 'Running' } }),
+      );
+    };
+    const [{ stderr }, job] = await Promise.all([sandbox.cozy('migrate run --yes'), playScript(33, { work })]);
+    const [{ image, command }] = job.spec.template.spec.containers;
+    assert.deepEqual([image, command[2]], [IMAGE, 'chmod +x /migrations/33 && exec /migrations/33']);
+    assert.equal(stderr.match(/dropping definitions/g).length, 1);
+    assert.equal(await access(33), 0);
+  });
+
+  it('fails if the Job fails or does not stamp, and the next run replaces the Job', async () => {
+    await sandbox.reset([stamp(60)]);
+    const [failed, first] = await Promise.all([run(60, 1), playScript(60, { stampAt: 60, ending: 'Failed' })]);
+    assert.match(failed.stderr, /the script exited 1/);
+    assert.equal(await access(60), 0);
+    const [unstamped, second] = await Promise.all([run(60, 1), playScript(60, { stampAt: 60 })]);
+    assert.match(unstamped.stderr, /is Complete, but .* is at 60, not 61/);
+    assert.notEqual(second.metadata.uid, first.metadata.uid);
+  });
+
+  it('runs on after a time-out; the next run follows it, and needs no image for that', async () => {
+    await sandbox.reset([stamp(60)]);
+    assert.match((await run(60, 1, ' --timeout 200ms')).stderr, /has not ended/);
+    assert.equal(await access(60), 2);
+    sandbox.proxy.clear();
+    sandbox.proxy.before(/^GET .*\/pods$/, () => playScript(60));
+    await sandbox.cozy('migrate run --to 61 --yes');
+    assert.deepEqual([sandbox.proxy.writes.filter((line) => line.includes('/jobs')), await access(60)], [[], 0]);
+  });
+
+  it('loses its cluster-admin in the next run if it ended unwatched, even with nothing pending', async () => {
+    await sandbox.reset([stamp(60)]);
+    await run(60, 1, ' --timeout 200ms');
+    await playScript(60);
+    await run(60, 0);
+    assert.equal(await access(60), 0);
+  });
+
+  it('is refused for the scripts that need chart files', async () => {
+    await sandbox.reset([stamp(20)]);
+    assert.match((await run(20, 1)).stderr, /needs chart files/);
+  });
+
+  describe('adopt-etcd', () => {
+    const LEGACY = {
+      apiVersion: 'etcd.aenix.io/v1alpha1',
+      kind: 'EtcdCluster',
+      metadata: { namespace: 'tenant-a', name: 'etcd' },
+      spec: { replicas: 1 },
+    };
+    const OPERATOR = 'cozy-etcd-operator/etcd-operator-controller-manager';
+    const ready = [
+      stamp(50),
+      LEGACY,
+      deployment(OPERATOR),
+      pod('tenant-a/etcd-0', { status: { conditions: [condition('Ready', true)] } }),
+      ...['server', 'peer'].map((role) => object('Certificate', `tenant-a/etcd-${role}`)),
+    ];
+    const WAIVED = { ETCD_ADOPT_SKIP_BACKUP: 'Yes' };
+
+    async function adopt() {
+      const annotations = { 'cert-manager.io/alt-names': 'etcd,*.etcd.tenant-a.svc' };
+      await sandbox.store.delete('EtcdCluster.etcd.aenix.io tenant-a/etcd');
+      await sandbox.store.create(
+        { ...LEGACY, apiVersion: 'etcd-operator.cozystack.io/v1alpha2' },
+        ...['server', 'peer'].map((role) => object('Secret', `tenant-a/etcd-${role}-tls`, { annotations })),
+      );
+    }
+    const reset = () => sandbox.reset(ready, { serve: ['EtcdCluster.etcd-operator.cozystack.io'] });
+
+    it('names all that would stop the adoption before any Job is made', async () => {
+      await sandbox.reset([stamp(50), { ...LEGACY, spec: { replicas: 3, storage: { emptyDir: {} } } }]);
+      const { json } = await run(50, 3, ' --dry-run -o json');
+      const said = json.blockers.map(({ object: id, message }) => `${id}: ${message}`).join('\n');
+      assert.match(
+        said,
+        /cozy-backups-creds.*\n.*controller-manager.*\n.*0 of its 3 pods.*\n.*emptyDir.*\n.*etcd-server.*\n.*etcd-peer/,
+      );
+    });
+
+    it('passes a waiver on, and succeeds when the work is all there', async () => {
+      await reset();
+      const [, job] = await Promise.all([run(50, 0, '', WAIVED), playScript(50, { work: adopt })]);
+      assert.deepEqual(job.spec.template.spec.containers[0].env.at(-1), { name: 'ETCD_ADOPT_SKIP_BACKUP', value: '1' });
+    });
+
+    it('does not believe a Job that stamped with the work undone', async () => {
+      await reset();
+      const work = () => sandbox.store.patch(`Deployment ${OPERATOR}`, { spec: { replicas: 0 } });
+      const [{ stderr }] = await Promise.all([run(50, 1, '', WAIVED), playScript(50, { work })]);
+      assert.match(stderr, /legacy object is still there[^]*v1alpha2[^]*etcd-peer-tls[^]*0 replicas/);
+    });
+
+    it('follows a running Job even when the legacy objects are already gone', async () => {
+      await reset();
+      await run(50, 1, ' --timeout 200ms', WAIVED);
+      await adopt();
+      const { json } = await run(50, 1, ' --timeout 200ms -o json');
+      assert.deepEqual([json.stamp, json.migrations[0].mode], [50, 'delegated']);
+    });
+  });
+});
