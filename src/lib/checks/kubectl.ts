@@ -33,5 +33,5 @@ export function patch(object: Named, mergePatch: object): string {
 
 /** The root cause behind a HelmRelease or Package. */
 export function why(extension: KubeObject): string {
-  return `cozy extension why ${placeOf(extension.metadata)}`;
+  return `cozy extension why ${placeOf(extension.metadata)}${extension.metadata.namespace ? '' : ' --kind package'}`;
 }

@@ -16,7 +16,7 @@ export function releaseRule(rule: ReleaseRule): PlatformCheck {
     async run(context) {
       const path = await context.path();
       if (path && rule.releases.some((release) => path.crosses(release))) return rule.run(context, path);
-      return skipped(`${path ? 'does not cross' : 'needs --to across'} ${rule.releases.join(' or ')}`);
+      return skipped(path ? 'for releases that are not on this path' : 'needs --to');
     },
   };
 }

@@ -31,11 +31,22 @@ function row({ id, verdict, summary }: CheckResult): Text[] {
   return [toned(TONES[verdict], verdict), id, verdict === 'unknown' ? 'could not be checked: see below' : summary];
 }
 
+/** Without --to, half of the checks are skipped. They share a line for each reason, unless the output is wide. */
+function overview(checks: readonly CheckResult[], wide: boolean): Block[] {
+  const folded = wide ? [] : having(checks, 'skipped');
+  return [
+    table(['VERDICT', 'CHECK', 'SUMMARY'], checks.filter((check) => !folded.includes(check)).map(row)),
+    ...[...groupBy(folded, ({ summary }) => summary)].map(([why, group]) =>
+      dim(`skipped  ${group.map(({ id }) => id).join(', ')} (${why})`),
+    ),
+  ];
+}
+
 function findingView({ object, verdict, reason, message, related = [], command }: ReportedFinding, wide: boolean) {
   return [
-    ['  ', strong(object), ' ', toned(TONES[verdict], `(${reason})`), `: ${message}`],
+    ['  ', toned(TONES[verdict], verdict), ' ', strong(object), `: ${message} `, dim(`(${reason})`)],
     ...(related.length ? [['    ', dim(`related: ${someOf(related, wide ? Infinity : 3)}`)]] : []),
-    ...(command ? [{ unbroken: ['    ', accent(command)] }] : []),
+    ...(command ? [{ unbroken: ['      ', accent(command)] }] : []),
   ];
 }
 
@@ -77,7 +88,7 @@ function reportView(results: Results, meanings: Meanings, about: [string, Text][
   return sections(
     [[badge(verdict), ' ', strong(meanings[verdict])]],
     facts([...about, ['Checks', tally(checks)]]),
-    [table(['VERDICT', 'CHECK', 'SUMMARY'], checks.map(row))],
+    overview(checks, wide),
     ...unknownViews(checks),
     ...withFindings.map((check) => findingsView(check, wide)),
     closing(results, meanings[verdict]),

@@ -1,0 +1,184 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import fc from 'fast-check';
+import { commandLine } from '../../src/lib/checks/kubectl.ts';
+import { checkNode, NODE_CHECKS } from '../../src/lib/checks/node/index.ts';
+import { checkPlatform, PLATFORM_CHECKS } from '../../src/lib/checks/platform/index.ts';
+import { useSandbox } from '../support/hooks.ts';
+import { node, object, renderedBy, stamp } from '../support/objects.ts';
+import { ROOT } from '../support/sandbox.ts';
+import { openTerminal } from '../support/tmux.ts';
+import { boundClaim, connect, EVERY_CHECK, KEPT, NOT_READY, platform, readyApp, resultOf, running } from './support.ts';
+
+describe('a command to paste', () => {
+  it('reaches kubectl word for word, whatever the words hold', () => {
+    const words = fc.sample(fc.string({ unit: fc.constantFrom(...`a '"$\`\\;*~{#!`) }), 100);
+    const line = commandLine('get pods', words).replace('kubectl', String.raw`printf '%s\n'`);
+    assert.equal(execFileSync('sh', ['-c', line], { encoding: 'utf8' }), ['get', 'pods', ...words, ''].join('\n'));
+  });
+
+  it("keeps the connection's flags from the program in a pod", () => {
+    assert.equal(commandLine('exec p -- ls', ['--context', 'prod']), 'kubectl exec p --context prod -- ls');
+  });
+});
+
+describe('docs/checks.md', () => {
+  it('has a row for every check, in the order of the report', () => {
+    const page = readFileSync(path.join(ROOT, 'docs/checks.md'), 'utf8').split('## Permissions')[0];
+    const tables = page.match(/^\| Check \|.*\n(\|.*\n)+/gm).join('');
+    assert.deepEqual(
+      [...tables.matchAll(/^\| `([a-z-]+)` \|/gm)].map(([, id]) => id),
+      [...PLATFORM_CHECKS, ...NODE_CHECKS].map(({ id }) => id),
+    );
+  });
+});
+
+describe('the check commands', () => {
+  const sandbox = useSandbox();
+
+  describe('on a healthy cluster that needs most reads', () => {
+    const request = { from: 'v1.3.6', to: 'v1.6.2' };
+    const platformReport = async () => (await checkPlatform(await connect(sandbox), request, EVERY_CHECK)).report;
+    const nodeReport = async () => checkNode(await connect(sandbox), 'cp1', EVERY_CHECK);
+
+    before(() =>
+      sandbox.reset(
+        [
+          ...platform('v1.6.2', 54),
+          node('w1'),
+          running('cozy-a/app', 'cp1'),
+          readyApp('SeaweedFS', 'tenant-root/seaweedfs'),
+          object('Cluster', 'tenant-root/seaweedfs-db', { annotations: KEPT }),
+          boundClaim('tenant-root/data1-seaweedfs-volume-0'),
+          object('ClickHouseKeeperInstallation', 'tenant-root/events-keeper'),
+        ],
+        { serve: ['DataVolume', 'VirtualMachine', 'VirtualMachineInstance', 'KubeVirt', 'KubeadmConfigTemplate'] },
+      ),
+    );
+    beforeEach(() => sandbox.proxy.clear());
+
+    it('ask for nothing twice, list each kind once, and write nothing', async () => {
+      await sandbox.cozy('platform check --from v1.3.6 --to v1.6.2 --save before.json');
+      const asked = sandbox.proxy.lines.map((line) => line.replace(/\/namespaces\/[^/]+\//, '/'));
+      assert.deepEqual(asked.toSorted(), [...new Set(asked)].sort());
+      assert.deepEqual(sandbox.proxy.writes, []);
+    });
+
+    for (const [name, report] of Object.entries({ platform: platformReport, node: nodeReport })) {
+      it(`${name} check is unknown after any one failed read, and only in part`, async () => {
+        const clean = await report();
+        assert.equal(clean.verdict, name === 'node' ? 'warn' : 'pass');
+        const lines = new Set(sandbox.proxy.lines);
+        assert.ok(lines.size > 5);
+        for (const line of lines) {
+          sandbox.proxy.clear();
+          sandbox.proxy.fail((request) => request.line === line, 500);
+          const { verdict, checks } = await report();
+          assert.equal(verdict, 'unknown', line);
+          const known = checks.filter((check) => check.verdict !== 'unknown');
+          assert.deepEqual(
+            known,
+            known.map(({ id }) => resultOf(clean, id)),
+            line,
+          );
+          assert.ok(
+            known.some((check) => check.verdict === 'pass'),
+            line,
+          );
+        }
+      });
+    }
+
+    it('read nothing for a check that is skipped', async () => {
+      const skip = PLATFORM_CHECKS.map(({ id }) => id).join(',');
+      const { json } = await sandbox.cozy(`platform check --from 1.3.6 --to 1.6.2 --skip ${skip} -o json`);
+      assert.deepEqual([json.installed, json.to, json.verdict], ['v1.3.6', 'v1.6.2', 'pass']);
+      assert.deepEqual(sandbox.proxy.lines, []);
+    });
+
+    it('tell a cause once, with its next step, however many checks it leaves unknown', async () => {
+      sandbox.proxy.fail(/helmreleases/, 403);
+      const { stdout } = await sandbox.cozy('platform check --skip migrations', { exit: 1 });
+      assert.match(stdout, /^UNKNOWN Cannot tell/);
+      assert.match(stdout, /UNKNOWN releases, helm-history\n.*403.*needs the permission "list" on "helmreleases/);
+    });
+
+    for (const [command, cause] of Object.entries({
+      'platform check --to 1.6': /--to: "1.6" is not a version/,
+      'platform check --skip pods,quorum': /no check "quorum"/,
+      'platform check --baseline none.json': /none.json: no such file/,
+    })) {
+      it(`refuse \`${command}\` before any request`, async () => {
+        assert.match((await sandbox.cozy(command, { exit: 2 })).stderr, cause);
+        assert.deepEqual(sandbox.proxy.lines, []);
+      });
+    }
+  });
+
+  it('offer commands that mend their findings, on the cluster that was checked', async () => {
+    const [operator, , ...rest] = platform('v1.3.6', 54, { migrations: { etcdAdoptSkipBackup: true } });
+    await sandbox.reset([
+      operator,
+      stamp(54, renderedBy('cozy-system/cozystack-platform')),
+      ...rest,
+      node('w1', { spec: { unschedulable: true } }),
+      readyApp('Redis', 'tenant-a/cache', {}, { spec: { suspend: true } }),
+      readyApp('Postgres', 'tenant-a/db', { postgresql: { parameters: { restore_command: 'cp' } } }),
+      object('KubeadmConfigTemplate', 'tenant-a/md0', renderedBy('tenant-a/kubernetes-a')),
+    ]);
+    const kubeconfig = sandbox.write('my cluster', readFileSync(sandbox.plane.kubeconfig));
+    const command = [
+      'platform',
+      'check',
+      '--to',
+      'v1.6.2',
+      '--skip',
+      'migrations',
+      '--kubeconfig',
+      kubeconfig,
+      '-o',
+      'json',
+    ];
+    const findings = async (exit) =>
+      (await sandbox.cozy(command, { exit })).json.checks.flatMap((check) => check.findings);
+
+    const before = await findings(3);
+    assert.deepEqual(
+      before.map(({ reason }) => reason),
+      ['unprotected', 'suspended', 'cordoned', 'left-on', 'denied', 'unprotected'],
+    );
+    const pasted = await sandbox.run('sh', ['-ec', before.map(({ command }) => command).join('\n')]);
+    assert.equal(pasted.exit, 0, pasted.output);
+    assert.deepEqual(sandbox.proxy.lines, [], 'a command went to the current context');
+    // No Flux runs here to see the two changed releases.
+    assert.deepEqual(
+      (await findings(0)).map(({ reason }) => reason),
+      ['stale', 'stale'],
+    );
+  });
+
+  it('put the verdict first, cut a long list after its failures, and never break a command', async () => {
+    const broken = (place) => readyApp('Redis', place, {}, { status: NOT_READY });
+    const long = `tenant-root/${'long-'.repeat(9)}name`;
+    await sandbox.reset([
+      ...platform('v1.6.2', 54),
+      ...Array.from({ length: 12 }, (_, index) => broken(`tenant-a/app-${index}`)),
+      broken(long),
+    ]);
+    const terminal = openTerminal(sandbox, 'kubectl cozy platform check --skip migrations', { columns: 60, rows: 120 });
+    try {
+      const screen = await terminal.shows(/\[exit 3\]/);
+      assert.match(screen, /^FAIL The platform is not healthy.\n\nContext:/m);
+      assert.match(screen, /FAIL releases: 13 not-ready\n {2}fail HelmRelease\s+tenant-root/);
+      assert.match(screen, /… and 3 more \(-o wide lists all\)/);
+      // Only the terminal itself has folded the line, at its last column.
+      assert.ok(screen.replace(/^(.{60})\n/gm, '$1').includes(`kubectl cozy extension why ${long}`), screen);
+    } finally {
+      terminal.close();
+    }
+    const { stdout } = await sandbox.cozy('platform check --skip migrations -o wide', { exit: 3 });
+    assert.equal(stdout.match(/\(not-ready\)/g).length, 13);
+  });
+});
