@@ -11,7 +11,7 @@ import { assignDisks, parseDevices } from '../../lib/linstor/prepare/devices.ts'
 import { hasWork, planAgain, readPlan, refusalOf } from '../../lib/linstor/prepare/plan.ts';
 import { waitForLinstor } from '../../lib/linstor/wait.ts';
 
-export default class Prepare extends WriteCommand<typeof Prepare> {
+export default class LinstorPrepare extends WriteCommand<typeof LinstorPrepare> {
   static override summary = 'Create the storage pools, the StorageClasses and the MetalLB pool of a new cluster.';
   static override description =
     'Waits as wait-ready does, shows the plan and asks. LINSTOR overwrites each disk, so there is no default device ' +

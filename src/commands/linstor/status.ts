@@ -7,7 +7,7 @@ import { statusView } from '../../lib/cli/views/linstor/status.ts';
 import { linstorIn } from '../../lib/linstor/controller.ts';
 import { readStatus, statusRecord } from '../../lib/linstor/status.ts';
 
-export default class Status extends ReadCommand<typeof Status> {
+export default class LinstorStatus extends ReadCommand<typeof LinstorStatus> {
   static override summary = "Show LINSTOR's nodes, its pools with their free space, and its faulty replicas.";
   static override description =
     'One pass, with no waiting. What cannot be learnt is shown as unknown, and the exit code is then 1.';

@@ -7,7 +7,7 @@ import { LINSTOR_NAMESPACE } from '../../lib/linstor/controller.ts';
 import { nodeRecords } from '../../lib/linstor/nodes.ts';
 import { waitForLinstor } from '../../lib/linstor/wait.ts';
 
-export default class WaitReady extends ReadCommand<typeof WaitReady> {
+export default class LinstorWaitReady extends ReadCommand<typeof LinstorWaitReady> {
   static override summary = 'Wait until LINSTOR answers and its satellites are online.';
   static override description =
     "Waits for the release, then the controller's Deployment, then the satellites, each with its own budget. " +

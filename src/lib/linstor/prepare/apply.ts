@@ -17,10 +17,11 @@ import { type Disk, readPools } from '../pools.ts';
 import { warningsOfWrite } from '../replies.ts';
 import { decideClasses } from './classes.ts';
 import { decideMetalLb, waitForMetalLb } from './metallb.ts';
-import { type PoolResult, poolsNamed, type PreparePlan, toCreate } from './plan.ts';
+import { nodeId, type PoolResult, poolsNamed, type PreparePlan, toCreate } from './plan.ts';
 
 // The client gives up after 300 s, and its own message says more than a cut stream.
 const CREATE_TIMEOUT_MS = 330_000;
+const IN_DOUBT = '; it may have worked';
 const RUN_AGAIN = 'Run the command again: it skips the nodes that have the pool.';
 
 export interface PrepareReport {
@@ -37,6 +38,11 @@ export function reportOf({ pools, warnings, blockers }: PreparePlan, changes: re
 
 function mayHaveWorked(error: Failure): boolean {
   return error instanceof OutcomeUnknown || (error instanceof ApiError && error.replyLost);
+}
+
+function settle(entry: PoolResult, error: string | null): void {
+  entry.result = error === null ? 'created' : 'failed';
+  entry.error = error;
 }
 
 /** One run of a plan. It keeps what was done, which is reported however the run ends. */
@@ -66,6 +72,7 @@ export class Preparation {
     const { pool, metalLbAddresses } = request;
     await this.#createPools().catch((error: unknown) => {
       if (!(error instanceof Interrupted)) throw error;
+      for (const entry of toCreate({ pools: this.#pools })) settle(entry, `interrupted${IN_DOUBT}`);
       throw new Interrupted({
         details: ['LINSTOR may still finish the pools that it was asked for.'],
         next: RUN_AGAIN,
@@ -86,8 +93,7 @@ export class Preparation {
     showProgress();
     await Promise.all(
       wanted.map(async (entry) => {
-        entry.error = await this.#createPool(entry);
-        entry.result = entry.error === null ? 'created' : 'failed';
+        settle(entry, await this.#createPool(entry));
         done++;
         showProgress();
       }),
@@ -98,8 +104,7 @@ export class Preparation {
     if (!listed.ok) throw explain(listed.error, 'cannot check that the new pools exist', { next: RUN_AGAIN });
     const existing = poolsNamed(pool, listed.value);
     for (const entry of this.#pools.filter(({ node }) => !existing.has(node))) {
-      entry.error = `LINSTOR reported no error, but does not list pool ${pool} on this node`;
-      entry.result = 'failed';
+      settle(entry, `LINSTOR reported no error, but does not list pool ${pool} on this node`);
     }
     this.#throwIfPoolsFailed();
   }
@@ -113,8 +118,8 @@ export class Preparation {
     const words = [...CLIENT, 'physical-storage', ...create];
     const sent = this.cluster.exec.run(pod.value, { container: CONTROLLER, words, timeoutMs: CREATE_TIMEOUT_MS });
     const answer = await attempt(sent.then(warningsOfWrite));
-    if (!answer.ok) return `${answer.error.message}${mayHaveWorked(answer.error) ? '; it may have worked' : ''}`;
-    this.#warnings.push(...answer.value.map((message) => finding('linstor-warning', `Node ${node}`, message)));
+    if (!answer.ok) return `${answer.error.message}${mayHaveWorked(answer.error) ? IN_DOUBT : ''}`;
+    this.#warnings.push(...answer.value.map((message) => finding('linstor-warning', nodeId(node), message)));
     return null;
   }
 

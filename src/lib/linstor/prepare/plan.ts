@@ -1,10 +1,11 @@
 // What `prepare` would do. Only list commands are run for it.
-import { groupBy, indexBy } from '../../base/collections.ts';
+import { groupBy, indexBy, unique } from '../../base/collections.ts';
 import { Failure } from '../../base/errors.ts';
 import { count, someOf } from '../../base/words.ts';
 import { describeFinding, finding, type Finding } from '../../change/finding.ts';
 import type { Decision } from '../../change/plan.ts';
-import { StorageClass } from '../../kube/kinds.ts';
+import { Node, StorageClass } from '../../kube/kinds.ts';
+import { idFor } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import type { Linstor } from '../controller.ts';
 import { type Disk, type Pool, readBlankDisks, readPools } from '../pools.ts';
@@ -35,6 +36,10 @@ export interface PreparePlan extends Required<Decision> {
   replicas: number;
 }
 
+export function nodeId(name: string): string {
+  return idFor(Node, { name });
+}
+
 /** By node. LINSTOR's names ignore case, and it would find the clash only after overwriting the disk. */
 export function poolsNamed(name: string, pools: readonly Pool[]): Map<string, Pool> {
   return indexBy(
@@ -55,7 +60,7 @@ export function planPools({ disks, pool, provider, replicas: asked }: Request, a
   const warnings = disks.flatMap(({ node }) => {
     const actual = existing.get(node)?.provider?.replace('_', '').toLowerCase() ?? provider;
     const message = `pool ${pool} is left as it is: its provider is ${actual}, not ${provider}`;
-    return actual === provider ? [] : [finding('differs', `Node ${node}`, message)];
+    return actual === provider ? [] : [finding('differs', nodeId(node), message)];
   });
   const holders = existing.size + toCreate({ pools }).length;
   const replicas = asked ?? Math.min(DEFAULT_REPLICAS, holders);
@@ -71,8 +76,8 @@ export function disksNotBlank(wanted: readonly Disk[], blank: readonly Disk[]): 
   return wanted.flatMap(({ node, device }) => {
     const devices = (byNode.get(node) ?? []).map((disk) => disk.device);
     if (devices.includes(device)) return [];
-    const others = devices.length ? `blank there: ${someOf(devices)}` : 'there is none';
-    return [finding('disk-not-blank', `Node ${node}`, `${device} is not a blank disk (${others})`)];
+    const others = devices.length ? `blank there: ${someOf(devices)}` : 'the node has none';
+    return [finding('disk-not-blank', nodeId(node), `${device} is not a blank disk (${others})`)];
   });
 }
 
@@ -96,11 +101,14 @@ const REMEDIES: Record<string, string> = {
   'class-conflict': 'Delete or rename the StorageClass, or pass the pool that it uses with --pool.',
 };
 
-export function refusalOf({ blockers }: PreparePlan): Failure {
-  const remedies = Object.entries(REMEDIES).filter(([reason]) => blockers.some((blocker) => blocker.reason === reason));
+export function remedyFor({ blockers }: PreparePlan): string {
+  return unique(blockers.flatMap(({ reason }) => REMEDIES[reason] ?? [])).join(' ');
+}
+
+export function refusalOf(plan: PreparePlan): Failure {
   return new Failure('the plan is refused, so nothing was changed', {
-    details: blockers.map(describeFinding),
-    next: remedies.map(([, remedy]) => remedy).join(' '),
+    details: plan.blockers.map(describeFinding),
+    next: remedyFor(plan),
   });
 }
 
@@ -112,7 +120,7 @@ export async function planAgain(linstor: Linstor, agreed: PreparePlan): Promise<
   const added = toCreate(plan).filter(({ node }) => !shown.has(node));
   if (!added.length) return plan;
   throw new Failure('a pool has gone since the plan was shown, so nothing was changed', {
-    details: added.map(({ node }) => `Node ${node}`),
+    details: added.map(({ node }) => nodeId(node)),
     next: 'Run the command again to see the new plan.',
   });
 }

@@ -1,14 +1,21 @@
 import { count } from '../../../base/words.ts';
 import { describeFinding } from '../../../change/finding.ts';
 import type { PrepareReport } from '../../../linstor/prepare/apply.ts';
-import { hasWork, type PoolResult, type PreparePlan, toCreate } from '../../../linstor/prepare/plan.ts';
+import {
+  hasWork,
+  nodeId,
+  type PoolResult,
+  type PreparePlan,
+  remedyFor,
+  toCreate,
+} from '../../../linstor/prepare/plan.ts';
 import { bad, type Block, dim, good, sections, strong, table, type Text, warn } from '../../text.ts';
 import { changesView } from '../changes.ts';
 import { blockersView, warningsView } from '../findings.ts';
 
 const RESULTS: Record<PoolResult['result'], Text> = {
   exists: dim('exists'),
-  planned: warn('unknown'),
+  planned: dim('not started'),
   created: good('created'),
   failed: bad('failed'),
 };
@@ -17,18 +24,20 @@ function work(pools: number, objects: number): string {
   return [pools && count(pools, 'pool'), objects && count(objects, 'object')].filter(Boolean).join(' and ');
 }
 
+/** Without the blockers: a dry run ends with them, and so does the error of a real one. */
 export function planView(plan: PreparePlan, wide: boolean): Block[] {
   const { pool, provider, wipe } = plan.request;
-  const overwrite = wipe ? bad('create, destroying whatever is on the disk') : warn('create, overwriting the disk');
-  const rows = plan.pools.map(({ node, device, result }) => [
-    node,
-    device,
-    result === 'exists' ? dim('none: the node has the pool') : overwrite,
-  ]);
+  const blocked = new Set(plan.blockers.map(({ object }) => object));
+  function action({ node, result }: PoolResult): Text {
+    if (result === 'exists') return dim('none: the node has the pool');
+    if (blocked.has(nodeId(node))) return bad('refused: the disk is not blank');
+    return wipe ? bad('create, destroying whatever is on the disk') : warn('create, overwriting the disk');
+  }
+  const rows = plan.pools.map((entry) => [entry.node, entry.device, action(entry)]);
   return sections(
     [['Pool ', strong(pool), ` (${provider})`], table(['NODE', 'DEVICE', 'ACTION'], rows)],
     changesView(plan.changes, wide),
-    [...warningsView(plan.warnings, wide), ...blockersView(plan.blockers)],
+    warningsView(plan.warnings, wide),
   );
 }
 
@@ -38,9 +47,10 @@ export function question(plan: PreparePlan): string {
   return disks ? `Overwrite ${count(disks, 'disk')} and create ${all}?` : `Create ${all}?`;
 }
 
-/** The last line of a run that ends with its plan. */
+/** The end of a run that ends with its plan. */
 export function unchangedView(plan: PreparePlan): Block[] {
-  if (plan.blockers.length) return ['', bad('Dry run: the real run would be refused.')];
+  if (plan.blockers.length)
+    return ['', ...blockersView(plan.blockers), 'Dry run: the real run would be refused.', remedyFor(plan)];
   if (!hasWork(plan)) return ['', 'Nothing to do.'];
   return ['', `Dry run: ${work(toCreate(plan).length, plan.changes.length)} would be created.`];
 }

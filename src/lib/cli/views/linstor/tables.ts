@@ -1,8 +1,8 @@
 // Tables that the status and the wait share.
-import { count } from '../../../base/words.ts';
 import type { StorageNode } from '../../../linstor/nodes.ts';
 import type { FaultyReplica } from '../../../linstor/replicas.ts';
-import { bad, type Block, dim, good, table, type Text } from '../../text.ts';
+import { bad, type Block, good, table, type Text } from '../../text.ts';
+import { leftOut } from '../findings.ts';
 
 export function yesOrNo(value: boolean): Text {
   return value ? good('yes') : bad('no');
@@ -20,9 +20,5 @@ export function nodesTable(nodes: readonly StorageNode[]): Block[] {
 
 export function faultyTable(faulty: readonly FaultyReplica[], most = Infinity): Block[] {
   const rows = faulty.slice(0, most).map(({ resource, node, state }) => [resource, node, bad(state)]);
-  const rest = faulty.length - rows.length;
-  return [
-    ...(rows.length ? [table(['FAULTY REPLICA', 'NODE', 'STATE'], rows)] : []),
-    ...(rest ? [dim(`… and ${count(rest, 'more faulty replica')} (-o wide lists all)`)] : []),
-  ];
+  return rows.length ? [table(['FAULTY REPLICA', 'NODE', 'STATE'], rows), ...leftOut(faulty.length - rows.length)] : [];
 }
