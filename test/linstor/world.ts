@@ -89,3 +89,10 @@ export function scriptLinstor(kubelet, given) {
   kubelet.answer(/ create-device-pool /, state.create);
   return state;
 }
+
+/** Resets the sandbox to a healthy installation with a blank `/dev/sdb` on each node, and gives the script's state. */
+export async function install(sandbox, nodes, { objects = [], serve, ...state } = {}) {
+  await sandbox.reset([sandbox.kubelet.node(nodes[0]), ...installation(nodes, nodes[0]), ...objects], { serve });
+  const blank = Object.fromEntries(nodes.map((node) => [node, ['/dev/sdb']]));
+  return scriptLinstor(sandbox.kubelet, { nodes: nodes.map((node) => nodeRow(node)), blank, ...state });
+}
