@@ -20,7 +20,7 @@ export const kubeadmTemplates = releaseRule({
     return judged(
       templates.map((one) => (isKept(one) ? undefined : fail('unprotected', one, message, { kubectl: keep(one) }))),
       `${count(templates.length, 'template')} marked as kept`,
-      { unprotected: 'Mark each as kept. `kubectl cozy migrate repair keep-kubeadm-configs` does them all.' },
+      { unprotected: `Mark each as kept. \`kubectl cozy migrate repair ${PINNING_MIGRATION}\` does them all.` },
     );
   },
 });

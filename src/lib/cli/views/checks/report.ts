@@ -1,5 +1,5 @@
 import { groupBy, sortBy } from '../../../base/collections.ts';
-import { someOf } from '../../../base/words.ts';
+import { count, someOf } from '../../../base/words.ts';
 import { failuresFirst, type Verdict } from '../../../checks/check.ts';
 import type { NodeReport } from '../../../checks/node/index.ts';
 import type { PlatformReport } from '../../../checks/platform/index.ts';
@@ -45,17 +45,22 @@ function overview(checks: readonly CheckResult[], wide: boolean): Block[] {
 function findingView({ object, verdict, reason, message, related = [], command }: ReportedFinding, wide: boolean) {
   return [
     ['  ', toned(TONES[verdict], verdict), ' ', strong(object), `: ${message} `, dim(`(${reason})`)],
-    ...(related.length ? [['    ', dim(`related: ${someOf(related, wide ? Infinity : 3)}`)]] : []),
+    ...(related.length ? [['      ', dim(`related: ${someOf(related, wide ? Infinity : 3)}`)]] : []),
     ...(command ? [{ unbroken: ['      ', accent(command)] }] : []),
   ];
 }
 
-function findingsView({ id, verdict, summary, findings, remedy }: CheckResult, wide: boolean): Block[] {
+function findingsView({ id, verdict, findings, remedy }: CheckResult, wide: boolean): Block[] {
   // Failures go first, so that a cut list never hides one behind warnings.
   const ranked = failuresFirst(findings);
   const shown = wide ? ranked : ranked.slice(0, MOST_FINDINGS);
   return [
-    [badge(verdict), ' ', strong(id), verdict === 'unknown' ? ', as far as it was read' : `: ${summary}`],
+    [
+      badge(verdict),
+      ' ',
+      strong(id),
+      `: ${count(findings.length, 'finding')}${verdict === 'unknown' ? ' in what could be read' : ''}`,
+    ],
     ...shown.flatMap((finding) => findingView(finding, wide)),
     ...leftOut(ranked.length - shown.length),
     ['  ', strong('Remedy: '), remedy ?? ''],
