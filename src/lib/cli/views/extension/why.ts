@@ -4,7 +4,7 @@ import { describeSelection, type Selection } from '../../../extension/selection.
 import type { Diagnosis, Explained } from '../../../extension/why.ts';
 import type { Unread } from '../../../extension/unread.ts';
 import { bad, type Block, dim, good, sections, strong, type Text } from '../../text.ts';
-import { cutList } from '../findings.ts';
+import { cutList, leftOut } from '../findings.ts';
 import { adviceFor } from './advice.ts';
 import { inToneOf, tally, troubleOf } from './words.ts';
 
@@ -80,7 +80,7 @@ export function whyView({ report, diagnosis }: Explained, selection: Selection, 
   return sections(
     [[subject, roots.length ? `. ${count(roots.length, 'root cause')}:` : ', of what could be read.']],
     ...shown.map((root) => rootView(root, graph, waiters, wide)),
-    cutList(roots.slice(shown.length), false, headline),
+    leftOut(roots.length - shown.length),
   );
 }
 

@@ -1,0 +1,139 @@
+import assert from 'node:assert/strict';
+import { assessPackage, assessRelease } from '../../src/lib/extension/assess.ts';
+import { olmClaim, packageClaim, releaseClaim } from '../../src/lib/extension/claims.ts';
+import { remoteRevisions } from '../../src/lib/extension/storage.ts';
+import { condition } from '../support/objects.ts';
+import { bundle, clusterExtension, release, snapshot } from './objects.ts';
+
+const now = Date.parse('2030-01-01T12:00:00Z');
+const ago = (minutes) => new Date(now - minutes * 60_000).toISOString();
+const deployed = { status: 'deployed', version: '1.1.0' };
+const pending = (minutes, status = 'pending-upgrade') => ({ status, updated: ago(minutes) });
+const numbered = (revisions) => ({ revisions: revisions.map((one, index) => ({ revision: index + 1, ...one })) });
+
+function assess(options, revisions, { metadata, stuckAfterMs } = {}) {
+  const object = release('shop/web', options);
+  Object.assign(object.metadata, { generation: 1 }, metadata);
+  return assessRelease(releaseClaim(object), numbered(revisions), { now, stuckAfterMs });
+}
+
+describe('the state of a HelmRelease', () => {
+  const uninstalling = (minutes) => ({ status: 'uninstalling', updated: ago(999), deleted: ago(minutes) });
+  const deleting = { metadata: { deletionTimestamp: ago(1) } };
+  const cases = [
+    ['healthy', 'all agree', {}, [deployed]],
+    ['unknown', 'a record is damaged, even while it is deleted', {}, [{ ...deployed, error: 'damaged' }], deleting],
+    ['terminating', 'it is deleted, even if suspended', { spec: { suspend: true } }, [deployed], deleting],
+    ['suspended', 'it is, even if stuck', { spec: { suspend: true } }, [pending(99)]],
+    ['progressing', 'under way for just ten minutes', {}, [pending(10)]],
+    ['stuck', 'under way for longer', { ready: 'DependencyNotReady' }, [pending(11)]],
+    ['progressing', 'within twice its timeout', { spec: { timeout: '30m' } }, [pending(59)]],
+    [
+      'stuck',
+      "past twice its action's timeout",
+      { spec: { timeout: '30m', upgrade: { timeout: '1m' } } },
+      [pending(3)],
+    ],
+    ['progressing', "past only another action's", { spec: { install: { timeout: '1m' } } }, [pending(3)]],
+    ['stuck', 'past the limit given', { spec: { timeout: '1h' } }, [pending(2)], { stuckAfterMs: 60_000 }],
+    ['progressing', 'an old release has just begun to uninstall', {}, [uninstalling(1)]],
+    ['stuck', 'an uninstall takes long', {}, [uninstalling(11)]],
+    ['blocked', 'it waits, though its last revision failed', { ready: 'SourceNotReady' }, [{ status: 'failed' }]],
+    ['failing', 'storage alone says so', {}, [deployed, { status: 'failed' }]],
+    ['failing', "the reason is a Package's", { ready: 'DependenciesNotReady' }, [deployed]],
+    ['progressing', 'it has no condition, though behind', { ready: null }, [], { metadata: { generation: 2 } }],
+    ['stale', 'its generation is ahead', {}, [], { metadata: { generation: 2 } }],
+    ['stale', 'no generation was observed', { status: { observedGeneration: undefined } }, [deployed]],
+    ['inconsistent', 'it is Ready with nothing installed', {}, [{ status: 'superseded' }]],
+  ];
+  for (const [state, when, ...given] of cases) {
+    it(`is ${state} when ${when}`, () => assert.equal(assess(...given).state, state));
+  }
+
+  it('never has a negative age', () => assert.equal(assess({}, [pending(-5)]).progressing.ageSeconds, 0));
+
+  it('reports a failure that left no record, unless it is blocked', () => {
+    const options = { ready: 'UpgradeFailed', message: 'does not render', status: { lastAttemptedRevision: '2.0.0' } };
+    assert.deepEqual(assess(options, [deployed]).progressing, {
+      status: 'failed',
+      version: '2.0.0',
+      error: 'does not render',
+    });
+    assert.equal(assess({ ...options, ready: 'ArtifactFailed' }, [deployed]).progressing, undefined);
+  });
+
+  it('lists disagreements in order, but no revision that is still under way', () => {
+    const options = { status: { history: [snapshot('web', 1, 'deployed', '0.9.0')] } };
+    const version = { field: 'version', controller: '0.9.0', storage: '1.1.0' };
+    const revision = { field: 'revision', controller: 1, storage: 2 };
+    assert.deepEqual(assess(options, [deployed, { status: 'failed' }]).disagreements, [revision, version]);
+    assert.deepEqual(assess(options, [deployed, pending(1)]).disagreements, [version]);
+    assert.deepEqual(assess(options, [deployed, { status: 'uninstalled' }]).disagreements, [
+      { field: 'installed', controller: true, storage: false },
+      revision,
+    ]);
+  });
+
+  it('claims nothing about storage that could not be listed', () => {
+    const { state, installed, disagreements } = assessRelease(
+      releaseClaim(release('shop/web')),
+      { error: '403' },
+      { now },
+    );
+    assert.deepEqual([state, installed, disagreements], ['unknown', undefined, []]);
+  });
+
+  it('cuts a message at 1,000 characters', () => {
+    assert.equal(assess({ message: 'x'.repeat(5000) }, [deployed]).message.length, 1000);
+  });
+
+  it("takes the Ready message for the error of a remote release's newest failure only", () => {
+    const history = [snapshot('web', 2, 'failed'), snapshot('web', 1, 'failed')];
+    const claim = releaseClaim(release('shop/web', { ready: 'UpgradeFailed', message: 'late', status: { history } }));
+    assert.deepEqual(
+      remoteRevisions(claim).map(({ description }) => description),
+      [undefined, 'late'],
+    );
+  });
+});
+
+describe('the state of a ClusterExtension', () => {
+  const cases = [
+    ['healthy', 'all agree', '1.1.0', {}],
+    ['failing', 'OLM retries', '1.1.0', { reason: 'Retrying' }],
+    ['failing', 'OLM has given up', '1.1.0', { reason: 'Blocked' }],
+    ['failing', 'it is not available', '1.1.0', { conditions: [condition('Available', false)] }],
+    ['progressing', 'OLM is not done', '1.1.0', { reason: 'RollingOut' }],
+    ['inconsistent', 'OLM names another version', '2.0.0', {}],
+    ['inconsistent', 'OLM says that it is not installed', undefined, {}],
+  ];
+  for (const [state, when, version, options] of cases) {
+    it(`is ${state} when ${when}`, () => {
+      const claim = olmClaim(clusterExtension('mesh', version, options));
+      assert.equal(assessRelease(claim, numbered([deployed]), { now }).state, state);
+    });
+  }
+});
+
+describe('the state of a Package', () => {
+  const [healthy, missing] = [
+    { state: 'healthy', installed: true },
+    { state: 'missing', installed: false },
+  ];
+  const cases = [
+    ['healthy', true, 'it is Ready and needs no release', true, {}],
+    ['blocked', false, 'it waits and has no release', 'DependenciesNotReady', {}],
+    ['failing', true, 'its controller fails', 'ReconcileFailed', { releases: [healthy] }],
+    ['inconsistent', false, 'its variant is absent', true, { defined: false, releases: [missing] }],
+    ['degraded', false, 'a release is missing', true, { releases: [healthy, missing] }],
+    ['degraded', true, 'an upgrade failed', true, { releases: [{ state: 'failing', installed: true }] }],
+    ['unknown', undefined, 'a release is', true, { releases: [healthy, { state: 'unknown' }] }],
+    ['unknown', undefined, 'it may have more releases', true, { releases: [healthy], error: '403' }],
+  ];
+  for (const [state, installed, when, ready, facts] of cases) {
+    it(`is ${state} when ${when}`, () => {
+      const result = assessPackage(packageClaim(bundle('db', { ready })[0]), { defined: true, releases: [], ...facts });
+      assert.deepEqual([result.state, result.installed], [state, installed]);
+    });
+  }
+});
