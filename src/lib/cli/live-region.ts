@@ -30,7 +30,8 @@ export class LiveRegion {
   }
 
   #erasure(): string {
-    const codes = this.#drawn ? `\x1b[${this.#drawn}F\x1b[J` : '';
+    // Line by line: tmux takes "erase below" from the top row for a clear, and saves each frame to its history.
+    const codes = '\x1b[F\x1b[2K'.repeat(this.#drawn);
     this.#drawn = 0;
     return codes;
   }
