@@ -178,7 +178,7 @@ describe('extension status and history', () => {
     const { stdout } = await sandbox.cozy('extension status');
     assert.match(
       stdout,
-      /^51 extensions: 1 failing, 50 healthy\n\nKIND.*\nHelmRelease +shop\/zoo +failing +none .*no \[2Jroom\n\n50 healthy/,
+      /^51 extensions: 1 failing, 50 healthy\n\nEXTENSION.*\nHelmRelease shop\/zoo +failing +none .*no \[2Jroom\n\n50 healthy/,
     );
   });
 

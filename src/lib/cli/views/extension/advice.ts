@@ -15,7 +15,9 @@ function stuckAdvice({ storage, progressing, installed, revision }: Extension, c
 
 export function adviceFor(root: Root, extension: Extension | undefined): string {
   const { kind, name, namespace } = root;
-  const object = `${kind.toLowerCase()} ${name}${namespace ? ` -n ${namespace}` : ''}`;
+  // Cozystack has a Bucket kind of its own, and k3s a HelmChart.
+  const group = kind === 'Bucket' || kind === 'HelmChart' ? '.source.toolkit.fluxcd.io' : '';
+  const object = `${kind.toLowerCase()}${group} ${name}${namespace ? ` -n ${namespace}` : ''}`;
   const describe = `\`kubectl describe ${object}\``;
   const history = `\`kubectl cozy extension history ${placeOf(root)}${namespace ? '' : ` --kind ${kind.toLowerCase()}`}\``;
   const controller =
@@ -30,7 +32,7 @@ export function adviceFor(root: Root, extension: Extension | undefined): string 
     case 'cycle':
       return 'Remove one of the dependsOn entries between these.';
     case 'unknown':
-      return 'Nothing can be said of it until that can be read; then run this again.';
+      return 'Restore the access, or the record, that is named above. Until then its state is not known.';
     case 'terminating':
       return `See which finalizer it is waiting for: ${describe}.`;
     case 'suspended':

@@ -1,10 +1,7 @@
-import { shorten } from '../../../base/words.ts';
 import type { History, HistoryEntry, HistoryReport } from '../../../extension/history.ts';
 import { isUnderWay } from '../../../helm/revisions.ts';
 import { bad, type Block, dim, good, NONE, sections, strong, table, type Text, warn } from '../../text.ts';
 import { storageText } from './words.ts';
-
-const LONGEST_DESCRIPTION = 200;
 
 function statusText(entry: HistoryEntry): Text {
   if (entry.installed) return good(`${entry.status} *`);
@@ -21,7 +18,7 @@ function revisionsView(revisions: readonly HistoryEntry[], wide: boolean): Block
     entry.version ?? NONE,
     ...(wide ? [entry.chart ?? entry.bundle ?? NONE, entry.appVersion ?? NONE] : []),
     entry.updated ?? NONE,
-    entry.error ? bad(entry.error) : shorten(entry.description ?? '', wide ? Infinity : LONGEST_DESCRIPTION) || NONE,
+    entry.error ? bad(entry.error) : (entry.description ?? NONE),
   ]);
   return [table(head, rows), dim(revisions.some(({ installed }) => installed) ? '* installed' : 'None is installed.')];
 }

@@ -3,7 +3,6 @@ import { count, shorten } from '../../../base/words.ts';
 import type { Extension } from '../../../extension/assess.ts';
 import { describeSelection, type Selection } from '../../../extension/selection.ts';
 import type { StatusReport } from '../../../extension/status.ts';
-import { placeOf } from '../../../kube/objects.ts';
 import { type Block, dim, facts, NONE, sections, strong, table, type Text } from '../../text.ts';
 import { disagreementText, inToneOf, storageText, tally, troubleOf } from './words.ts';
 
@@ -11,19 +10,23 @@ import { disagreementText, inToneOf, storageText, tally, troubleOf } from './wor
 const MOST_LISTED = 50;
 const LONGEST_DETAIL = 120;
 
-function installedText({ installed, version }: Pick<Extension, 'installed' | 'version'>): Text {
-  return version ?? dim(installed === undefined ? 'unknown' : installed ? 'installed' : 'none');
+function yesOrNo(installed: boolean | undefined): string {
+  return installed === undefined ? 'unknown' : installed ? 'yes' : 'no';
+}
+
+function versionText({ kind, installed, version }: Extension): Text {
+  if (kind === 'Package') return NONE;
+  return version ?? dim(installed === false ? 'none' : 'unknown');
 }
 
 function listing(items: readonly Extension[], wide: boolean): Block {
-  const head = ['KIND', 'NAME', 'STATE', 'VERSION', 'ATTEMPTED', ...(wide ? ['REVISION', 'CHART'] : []), 'DETAIL'];
+  const head = ['EXTENSION', 'STATE', 'VERSION', 'ATTEMPTED', ...(wide ? ['REVISION', 'CHART'] : []), 'DETAIL'];
   const rows = items.map((item) => {
     const trouble = troubleOf(item);
     return [
-      item.kind,
-      placeOf(item),
+      item.id,
       inToneOf(item.state),
-      installedText(item),
+      versionText(item),
       item.progressing?.version ?? NONE,
       ...(wide ? [item.revision ?? NONE, item.chart ?? item.bundle ?? NONE] : []),
       trouble ? shorten(trouble, wide ? Infinity : LONGEST_DETAIL) : NONE,
@@ -36,12 +39,14 @@ function portrait(item: Extension): Block[] {
   const { progressing: attempt, storage, releases = [] } = item;
   const joined = (...parts: (string | number | undefined)[]) => parts.filter(Boolean).join(', ') || undefined;
   const revision = (number: number | undefined) => number && `revision ${number}`;
-  const identity = joined(item.chart ?? item.bundle, revision(item.revision));
   const disagreements = item.disagreements.map(disagreementText).join('; ');
   const entries: [string, Text | undefined][] = [
     ['Extension', strong(item.id)],
     ['State', inToneOf(item.state)],
-    ['Version', [installedText(item), identity ? ` (${identity})` : '']],
+    ['Installed', yesOrNo(item.installed)],
+    ['Version', joined(item.version, revision(item.revision))],
+    ['Chart', item.chart],
+    ['Bundle', item.bundle],
     ['Attempted', attempt && joined(attempt.version, revision(attempt.revision), attempt.status)],
     ['Detail', troubleOf(item)],
     ['Disagreement', item.state === 'inconsistent' ? undefined : disagreements],
@@ -49,7 +54,6 @@ function portrait(item: Extension): Block[] {
     ['Image', item.bundleImage],
     ['Storage', storage && storageText(storage)],
   ];
-  const yesOrNo = (installed: boolean | undefined) => (installed === undefined ? 'unknown' : installed ? 'yes' : 'no');
   const rows = releases.map(({ id, state, installed }) => [id, inToneOf(state), yesOrNo(installed)]);
   return sections(
     facts(entries.flatMap(([label, value]) => (value ? [[label, value] as const] : []))),
