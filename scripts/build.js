@@ -24,7 +24,7 @@ const slimKubeConfig = {
 rmSync(`${root}dist`, { recursive: true, force: true });
 const { metafile } = await build({
   absWorkingDir: root,
-  entryPoints: ['src/main.ts', ...commands.map((file) => `src/commands/${file}`)],
+  entryPoints: ['src/main.ts', 'src/complete.ts', ...commands.map((file) => `src/commands/${file}`)],
   outdir: 'dist',
   outbase: 'src',
   chunkNames: 'chunks/[name]-[hash]',

@@ -1,41 +1,50 @@
 // Finds the command in the arguments, and accepts flags where and how kubectl does.
-import type { Command } from '@oclif/core';
+import { commandsUnder, type CommandSpec, flagsOf, flagSpelled } from './catalog.ts';
 
-type FlagSpec = Pick<Command.Flag.Cached, 'name' | 'char' | 'type'>;
-export interface CommandSpec {
-  id: string;
-  flags: Readonly<Record<string, FlagSpec>>;
+export interface TypedFlag {
+  /** `--name` or `-c`. */
+  spelling: string;
+  value: string | undefined;
 }
 
 export interface Invocation {
   /** The words that name a topic or command, as typed. */
   words: string[];
+  /** What the command gets. */
   rest: string[];
+  /** The flags among `rest`, known or not. */
+  flags: TypedFlag[];
   wantsHelp: boolean;
 }
 
-const COMMAND_WORDS = 2;
-
-function spellings(commands: readonly CommandSpec[], type: FlagSpec['type']): Set<string> {
-  const flags = commands.flatMap((command) => Object.values(command.flags)).filter((flag) => flag.type === type);
-  return new Set(flags.flatMap(({ name, char }) => (char ? [`--${name}`, `-${char}`] : [`--${name}`])));
-}
+export const COMMAND_WORDS = 2;
 
 export function splitArguments(argv: readonly string[], commands: readonly CommandSpec[]): Invocation {
-  const takesValue = spellings(commands, 'option');
-  const switches = spellings(commands, 'boolean');
-  const invocation: Invocation = { words: [], rest: [], wantsHelp: false };
-  const { words, rest } = invocation;
+  const invocation: Invocation = { words: [], rest: [], flags: [], wantsHelp: false };
+  const { words, rest, flags } = invocation;
   const queue = [...argv];
+
+  function takeFlag(argument: string): void {
+    const [, spelling = '', value] = /^([^=]*)(?:=(.*))?$/s.exec(argument) ?? [];
+    // Two commands may give one name to a switch and to a flag with a value, so the words so far go first.
+    const flag = flagSpelled(flagsOf([...commandsUnder(commands, words), ...commands]), spelling);
+    if (flag?.type === 'boolean' && (value === 'true' || value === 'false')) {
+      if (value === 'true') takeFlag(spelling);
+      else if (flag.allowNo) takeFlag(`--no-${flag.name}`);
+      return;
+    }
+    const following = flag?.type === 'option' && value === undefined ? queue.splice(0, 1) : [];
+    rest.push(argument, ...following);
+    flags.push({ spelling, value: value ?? following[0] });
+  }
+
   for (let argument = queue.shift(); argument !== undefined; argument = queue.shift()) {
-    const [, flag = '', truth] = /^(--[\w-]+)=(true|false)$/.exec(argument) ?? [];
+    const inCommand = words.length < COMMAND_WORDS;
     if (argument === '--') rest.push(argument, ...queue.splice(0));
-    else if (argument === '--help' || argument === '-h' || (argument === 'help' && words.length < COMMAND_WORDS))
+    else if (argument === '--help' || argument === '-h' || (argument === 'help' && inCommand))
       invocation.wantsHelp = true;
-    else if (takesValue.has(argument)) rest.push(argument, ...queue.splice(0, 1));
-    else if (switches.has(flag)) rest.push(...(truth === 'true' ? [flag] : []));
-    else if (!argument.startsWith('-') && words.length < COMMAND_WORDS) words.push(argument);
-    else rest.push(argument);
+    else if (/^-./.test(argument)) takeFlag(argument);
+    else (inCommand ? words : rest).push(argument);
   }
   return invocation;
 }

@@ -1,0 +1,62 @@
+// Writes docs/commands.md from the manifest.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { BIN, examplesOf, flagsOf, nameOf, placeholderOf, scriptOf, synopsisOf } from '../src/lib/cli/catalog.ts';
+
+const manifest = JSON.parse(readFileSync(new URL('../oclif.manifest.json', import.meta.url), 'utf8'));
+const commands = Object.values(manifest.commands);
+
+/** Outside code spans, `<name>` would be taken for HTML and a pair of `$` for a formula. */
+const prose = (text = '') => text.replace(/`[^`]*`|[<$*]/g, (match) => (match.length > 1 ? match : `\\${match}`));
+const fenced = (text) => `\`\`\`sh\n${text}\n\`\`\``;
+const isCommon = ({ name }) => commands.every(({ flags }) => name in flags);
+
+function table(head, rows) {
+  const line = (cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
+  return rows.length ? [head, head.map(() => '---'), ...rows].map(line).join('\n') : undefined;
+}
+
+function flagTable(flags) {
+  const rows = flags.map((flag) => {
+    const long = [`--${flag.allowNo ? '[no-]' : ''}${flag.name}`, placeholderOf(flag)].filter(Boolean).join(' ');
+    const notes = [
+      prose(flag.summary),
+      prose(flag.description),
+      flag.required && 'Required.',
+      flag.default !== undefined && `Default: \`${flag.default}\`.`,
+      flag.env && `Also read from \`${flag.env}\`.`,
+    ];
+    return [`${flag.char ? `\`-${flag.char}\`, ` : ''}\`${long}\``, notes.filter(Boolean).join(' ')];
+  });
+  return table(['Flag', 'Meaning'], rows);
+}
+
+function commandSection(command) {
+  const args = Object.values(command.args).map(({ name, description }) => [
+    `\`${name.toUpperCase()}\``,
+    prose(description),
+  ]);
+  return [
+    `## ${nameOf(command)}`,
+    prose(command.summary),
+    fenced(`${BIN} ${nameOf(command)} ${synopsisOf(command)}`),
+    prose(command.description),
+    table(['Argument', 'Meaning'], args),
+    flagTable(flagsOf([command]).filter((flag) => !flag.hidden && !isCommon(flag))),
+    fenced(scriptOf(examplesOf(command))),
+  ];
+}
+
+const overview = commands.map((command) => [
+  `[\`${nameOf(command)}\`](#${nameOf(command).replace(' ', '-')})`,
+  'dry-run' in command.flags ? 'yes' : 'no',
+  prose(command.summary),
+]);
+const page = [
+  '# Commands',
+  '<!-- Written by `npm run docs` from oclif.manifest.json. Edit the commands, not this file. -->',
+  table(['Command', 'Writes', 'Does'], overview),
+  '## Flags of every command',
+  flagTable(flagsOf(commands.slice(0, 1)).filter(isCommon)),
+  ...commands.flatMap(commandSection),
+];
+writeFileSync(new URL('../docs/commands.md', import.meta.url), `${page.filter(Boolean).join('\n\n')}\n`);
