@@ -57,6 +57,8 @@ export default tseslint.config(
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {
       'no-console': 'error',
+      // client-node declares its V1* shapes as classes, though they describe plain JSON.
+      '@typescript-eslint/no-unsafe-class-instance-assignment': 'off',
       'no-restricted-globals': ['error', { name: 'fetch', message: NETWORK.message }],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
       '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],

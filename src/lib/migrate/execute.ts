@@ -2,12 +2,13 @@
 import { attempt, Failure, withAdvice } from '../base/errors.ts';
 import { reconcile } from '../change/apply.ts';
 import { describeFinding, type Finding, finding } from '../change/finding.ts';
-import { readStamp } from '../cozystack/stamp.ts';
 import type { Cluster } from '../kube/cluster.ts';
+import { removeLeftovers } from './job/leftovers.ts';
 import { Lock } from './lock.ts';
 import type { Preview, RunReport } from './preview.ts';
-import { removeLeftovers, type Run, type RunOptions, SlotRun } from './slot-run.ts';
-import { describeStamp, firstStamp, requireStampAt, stampId } from './stamping.ts';
+import { type Run, type RunOptions, seeStamp } from './run.ts';
+import { runSlot } from './slot-run.ts';
+import { describeStamp, firstStamp, stampId } from './stamping.ts';
 import { howToResume, isSuspendedByPlugin, readPlatformRelease, resume, suspend } from './suspension.ts';
 
 async function userName(cluster: Cluster): Promise<string> {
@@ -16,38 +17,32 @@ async function userName(cluster: Cluster): Promise<string> {
   return (review.ok ? review.value : undefined) ?? cluster.identity.user;
 }
 
-async function createStamp({ cluster, preview: { namespace }, report }: Run, version: number): Promise<void> {
-  await reconcile(cluster, async (reader) => {
-    const stamp = await readStamp(reader, namespace);
-    report.stamp = stamp.version;
+async function createStamp(run: Run, version: number): Promise<void> {
+  const { namespace } = run.preview;
+  await reconcile(run.cluster, async (reader) => {
+    const stamp = await seeStamp(run, reader);
     if (stamp.state === 'missing') return { changes: firstStamp(namespace, version) };
     if (stamp.version === version) return {};
     throw new Failure(`${stampId(namespace)} has appeared meanwhile, and ${describeStamp(stamp)}`);
   });
-  report.stamp = version;
+  run.report.stamp = version;
 }
 
 async function runSteps(run: Run): Promise<void> {
   const { cluster, preview, report } = run;
+  if (preview.chores.some(({ action }) => action === 'delete')) await removeLeftovers(cluster, preview.namespace);
   if (preview.from === null) await createStamp(run, preview.target ?? 0);
   for (const [index, step] of preview.steps.entries()) {
     const outcome = report.migrations[index];
-    if (outcome) await new SlotRun(run, step, outcome).carryOut();
-  }
-  if (preview.chores.length || preview.steps.some(({ mode }) => mode === 'delegated')) {
-    await removeLeftovers(cluster, preview.namespace);
+    if (outcome) await runSlot(run, step, outcome);
   }
 }
 
 async function runHoldingPlatform(run: Run): Promise<void> {
   const { cluster, cleanUp, preview } = run;
-  const { namespace, from, steps } = preview;
+  const { namespace, steps } = preview;
   try {
-    if (steps.length && from !== null) {
-      // Checked first as well: a run that is already outdated should leave the release as it found it.
-      const stamp = await readStamp(cluster.reader, namespace);
-      run.report.stamp = stamp.version;
-      if (steps[0]?.image !== null) requireStampAt(stamp, from, namespace);
+    if (steps.length) {
       await reconcile(cluster, async (reader) => ({ changes: suspend(await readPlatformRelease(reader, namespace)) }));
     }
     await runSteps(run);

@@ -55,7 +55,7 @@ async function previewSteps(
   for (const slot of slots) {
     reporter.progress(`Planning ${describeSlot(slot)}`, { done: steps.length, total: slots.length });
     const step: Step = running.has(jobName(slot.slot))
-      ? { slot, mode: 'delegated', image: null, changes: [], warnings: [], blockers: [] }
+      ? { slot, mode: 'delegated', followsJob: true, changes: [], warnings: [], blockers: [] }
       : await previewStep(slot, overlay, survey, request).catch((error: unknown) => {
           throw explain(error, `${describeSlot(slot)} cannot be planned, so nothing was changed`);
         });
@@ -67,7 +67,7 @@ async function previewSteps(
 
 function imageBlockers(steps: readonly Step[]): Finding[] {
   const slots = steps
-    .filter(({ mode, image }) => mode === 'delegated' && image === undefined)
+    .filter(({ mode, image, followsJob }) => mode === 'delegated' && !image && !followsJob)
     .map(({ slot }) => String(slot.slot));
   const message = `only the release's own image can run migration ${someOf(slots)}, and the cluster names none that fits; pass --image REPOSITORY@sha256:DIGEST`;
   return slots.length ? [finding('no-image', null, message)] : [];

@@ -13,8 +13,9 @@ export interface Step {
   changes: Change[];
   warnings: Finding[];
   blockers: Finding[];
-  /** For a delegated slot. Null if its Job is already running. */
-  image?: string | null;
+  /** For a delegated slot: the image of its Job, or that an earlier run's Job is still running. */
+  image?: string;
+  followsJob?: boolean;
 }
 
 export interface Preview {

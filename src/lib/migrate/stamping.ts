@@ -2,12 +2,12 @@ import { Failure } from '../base/errors.ts';
 import { stringAt } from '../base/json.ts';
 import { shorten } from '../base/words.ts';
 import { type Change, create } from '../change/change.ts';
-import { NO_DELETE, readStamp, type Stamp, stampRef } from '../cozystack/stamp.ts';
+import { NO_DELETE, type Stamp, stampRef } from '../cozystack/stamp.ts';
 import { KEEP } from '../helm/ownership.ts';
 import { ApiError } from '../kube/api-error.ts';
-import type { Cluster } from '../kube/cluster.ts';
 import { ConfigMap } from '../kube/kinds.ts';
 import { idFor, type Observed } from '../kube/objects.ts';
+import type { Writer } from '../kube/writer.ts';
 
 const FIRST_PROTECTED_STAMP = 43;
 const MOST_CONFLICTS = 10;
@@ -40,10 +40,10 @@ export function requireValidStamp(stamp: Stamp, namespace: string): number {
 }
 
 /** The stamp's ConfigMap, if it is still at `expected`. */
-export function requireStampAt(stamp: Stamp, expected: number, namespace: string): Observed {
-  if (stamp.version === expected) return stamp.object;
+export function requireStampAt(stamp: Stamp, expected: number | null, namespace: string): Observed {
+  if (stamp.state === 'valid' && stamp.version === expected) return stamp.object;
   throw new Failure(
-    `${stampId(namespace)} was at ${expected} and now ${describeStamp(stamp)}: someone else has changed it`,
+    `${stampId(namespace)} was at ${expected ?? 'none'} and now ${describeStamp(stamp)}: someone else has changed it`,
     {
       next: 'Find out what else is migrating this cluster before you go on.',
     },
@@ -59,28 +59,27 @@ export function firstStamp(namespace: string, version: number): Change[] {
 }
 
 /**
- * Compares and swaps `from` for the next version. `seen` gets each stamp that is read on the way.
+ * Compares and swaps `from` for the next version.
  * The next version counts as this run's own only if a reply was lost: otherwise someone else wrote it.
  */
 export async function advanceStamp(
-  cluster: Cluster,
+  writer: Writer,
   observed: Observed,
   from: number,
-  seen: (stamp: Stamp) => void,
+  readAgain: () => Promise<Stamp>,
 ): Promise<void> {
   const namespace = observed.metadata.namespace ?? '';
   const patch = { metadata: { labels: labelsAt(from + 1) }, data: { version: String(from + 1) } };
   let object = observed;
   for (let tries = 1; ; tries++) {
     try {
-      await cluster.writer.patch(object, patch);
+      await writer.patch(object, patch);
       return;
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       const outdated = error.saysOutdated(object.metadata.name);
       if (!outdated && !error.replyLost) throw error;
-      const stamp = await readStamp(cluster.reader, namespace);
-      seen(stamp);
+      const stamp = await readAgain();
       if (error.replyLost && stamp.version === from + 1) return;
       object = requireStampAt(stamp, from, namespace);
       if (!outdated || tries === MOST_CONFLICTS) throw error;

@@ -47,7 +47,7 @@ function summary(changes: readonly Change[]): Text[] {
   return [...groups.values()].flatMap((group) =>
     group.slice(0, 1).map(({ action, object, reason }) => {
       const reasons = new Set(group.map((change) => change.reason));
-      return ['  ', verb(action), ` ${group.length} × ${object.kind}`, reasons.size === 1 ? dim(`  ${reason}`) : ''];
+      return ['  ', verb(action), ` ${group.length} × ${object.kind}`, reasons.size === 1 ? dim(`  (${reason})`) : ''];
     }),
   );
 }
@@ -56,7 +56,7 @@ function summary(changes: readonly Change[]): Text[] {
 export function changesView(changes: readonly Change[], wide: boolean, planSize = changes.length): Text[] {
   if (!wide && planSize > MOST_CHANGES_LISTED) return summary(changes);
   return changes.flatMap((change) => [
-    ['  ', verb(change.action), ` ${idOf(change.object)}`, dim(`  ${change.reason}`)],
+    ['  ', verb(change.action), ` ${idOf(change.object)}`, dim(`  (${change.reason})`)],
     ...fieldLines(change, wide).map((line) => ['      ', line]),
   ]);
 }

@@ -1,7 +1,9 @@
 // A delegated Job's cluster-admin must not outlive it, even if the run that started it was killed.
 import { listAt, stringAt } from '../../base/json.ts';
+import { reconcile } from '../../change/apply.ts';
 import { BOOKKEEPING, type Change, remove } from '../../change/change.ts';
 import { hasEnded } from '../../cozystack/hook.ts';
+import type { Cluster } from '../../kube/cluster.ts';
 import { ClusterRoleBinding, Job, ServiceAccount } from '../../kube/kinds.ts';
 import type { Observed } from '../../kube/objects.ts';
 import { list, type Reader } from '../../kube/reader.ts';
@@ -27,4 +29,8 @@ export async function readEarlierJobs(reader: Reader, namespace: string): Promis
     .filter(({ metadata: { name, deletionTimestamp } }) => isJobName(name) && !running.has(name) && !deletionTimestamp)
     .flatMap((object) => remove(object, 'its Job has ended'));
   return { running, leftovers };
+}
+
+export async function removeLeftovers(cluster: Cluster, namespace: string): Promise<void> {
+  await reconcile(cluster, async (reader) => ({ changes: (await readEarlierJobs(reader, namespace)).leftovers }));
 }

@@ -37,7 +37,7 @@ export function accountFor({ namespace, slot }: JobOrder): KubeObject {
 
 export function bindingFor({ namespace, slot }: JobOrder): KubeObject {
   const name = jobName(slot);
-  const grant: V1ClusterRoleBinding = {
+  const grant: Pick<V1ClusterRoleBinding, 'roleRef' | 'subjects'> = {
     roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'cluster-admin' },
     subjects: [{ kind: 'ServiceAccount', namespace, name }],
   };

@@ -5,10 +5,10 @@ import { describeFinding } from '../../../change/finding.ts';
 import type { Cluster } from '../../../kube/cluster.ts';
 import { execute } from '../../../migrate/execute.ts';
 import { hasWork, type Preview, reportOf } from '../../../migrate/preview.ts';
-import type { RunOptions } from '../../../migrate/slot-run.ts';
+import type { RunOptions } from '../../../migrate/run.ts';
 import { WriteCommand } from '../../command.ts';
 import { terminal } from '../../terminal.ts';
-import { outcomeView, previewView, stepEndView } from './run.ts';
+import { backupsView, outcomeView, previewView, stepEndView } from './run.ts';
 
 type Options = Omit<RunOptions, 'reporter' | 'onStepEnd'> & { dryRun: boolean };
 
@@ -30,10 +30,12 @@ export abstract class MigrationCommand<T extends typeof Command> extends WriteCo
         ...options,
         reporter: terminal,
         onStepEnd: (step) => terminal.note(stepEndView(step)),
-      }).catch((error: unknown) => {
-        const next = `The stamp is at ${report.stamp ?? 'none'}. Running this command again goes on from there.`;
-        throw withAdvice(error, { next });
-      });
+      })
+        .catch((error: unknown) => {
+          const next = `The stamp was last seen at ${report.stamp ?? 'no version'}; the next run goes on from where it is.`;
+          throw withAdvice(error, { next });
+        })
+        .finally(() => terminal.printAside(backupsView(report)));
       if (!this.structured) terminal.print(outcomeView(report));
       return EXIT.done;
     } finally {

@@ -1,3 +1,4 @@
+import path from 'node:path';
 import { count } from '../../../base/words.ts';
 import { PLATFORM_RELEASE } from '../../../cozystack/platform.ts';
 import { hasWork, type MigrationReport, type Preview, type RunReport, type Step } from '../../../migrate/preview.ts';
@@ -8,10 +9,10 @@ import { blockersView, warningsView } from '../findings.ts';
 const title = ({ slot, name }: Pick<MigrationReport, 'slot' | 'name'>): Text =>
   strong(`${slot} ${name ?? '(unknown)'}`);
 
-function stepSummary({ mode, image, changes, blockers }: Step): Text {
+function stepSummary({ mode, image, followsJob, changes, blockers }: Step): Text {
   if (mode === 'hole') return dim('a hole: this release has nothing here');
   if (mode === 'native') return changes.length || blockers.length ? '' : dim('nothing to change');
-  if (image === null) return 'delegated: its Job is already running, and will be followed';
+  if (followsJob) return 'delegated: its Job is already running, and will be followed';
   return image ? `delegated to a Job with cluster-admin, on ${image}` : ['delegated, but ', bad('there is no image')];
 }
 
@@ -42,15 +43,16 @@ export function previewView(preview: Preview, wide: boolean): Block[] {
 }
 
 export function stepEndView(step: MigrationReport): Text {
-  const { result, changes, backup } = step;
-  const facts = [changes.length ? count(changes.length, 'change') : '', backup ? `backup ${backup}` : ''].filter(
-    Boolean,
-  );
-  return [
-    result === 'done' ? good('done   ') : bad('failed '),
-    title(step),
-    facts.length ? dim(`  ${facts.join(', ')}`) : '',
-  ];
+  const { result, changes } = step;
+  const written = changes.length ? dim(`  ${count(changes.length, 'change')}`) : '';
+  return [result === 'done' ? good('done   ') : bad('failed '), title(step), written];
+}
+
+export function backupsView({ migrations }: RunReport): Text[] {
+  const files = migrations.flatMap(({ backup }) => backup ?? []);
+  const [first] = files;
+  if (first === undefined) return [];
+  return [files.length === 1 ? `Backup: ${first}` : `Backups: ${files.length} files in ${path.dirname(first)}`];
 }
 
 export function outcomeView({ target, stamp, migrations }: RunReport): Block[] {

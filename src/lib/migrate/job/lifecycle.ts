@@ -1,6 +1,6 @@
-// Runs one slot in a Job on the release's own image, or follows the Job that an earlier run started.
+// Starts a delegated Job, and follows it to its end.
 import { formatDuration } from '../../base/duration.ts';
-import { Failure } from '../../base/errors.ts';
+import { Failure, Interrupted, withAdvice } from '../../base/errors.ts';
 import type { Reporter } from '../../base/reporter.ts';
 import { reconcile } from '../../change/apply.ts';
 import { type Change, create, remove } from '../../change/change.ts';
@@ -15,6 +15,7 @@ import { JobLog } from './logs.ts';
 import { accountFor, bindingFor, jobFor, type JobOrder } from './objects.ts';
 
 const POLL_MS = 1000;
+const RUNS_ON = { details: ['The Job runs on, and the next run follows it.'] };
 
 /** Creates `wanted`, replacing an object of its name unless that one `willDo`. */
 function ensure(cluster: Cluster, wanted: KubeObject, willDo: (existing: Observed) => boolean): Promise<Change[]> {
@@ -25,7 +26,7 @@ function ensure(cluster: Cluster, wanted: KubeObject, willDo: (existing: Observe
   });
 }
 
-export async function startJob(cluster: Cluster, order: JobOrder): Promise<void> {
+export async function startJob(cluster: Cluster, order: JobOrder): Promise<KubeObject> {
   for (const wanted of [accountFor(order), bindingFor(order)]) {
     await ensure(cluster, wanted, (existing) => !effectivePatch(existing, wanted));
   }
@@ -33,6 +34,11 @@ export async function startJob(cluster: Cluster, order: JobOrder): Promise<void>
   const ended = await reread(cluster.reader, job);
   // Only the Job from before is replaced: one made by a create whose reply was lost may have ended already.
   await ensure(cluster, job, ({ metadata }) => metadata.uid !== ended?.metadata.uid);
+  return job;
+}
+
+export function howToReadLog({ metadata }: KubeObject): string {
+  return `Read its log with \`kubectl -n ${metadata.namespace ?? ''} logs job/${metadata.name}\`.`;
 }
 
 export interface Following {
@@ -57,17 +63,17 @@ export async function followJob(
     await log.catchUp(reader, current, hasEnded(current));
     reporter.progress(`Waiting for ${id}${log.waitingFor ? ` (${log.waitingFor})` : ''}`);
     return hasEnded(current) ? current : undefined;
+  }).catch((error: unknown) => {
+    throw error instanceof Interrupted ? withAdvice(error, RUNS_ON) : error;
   });
   if (log.warning) warn(log.warning);
   if (!ended) {
     const state = log.waitingFor ? `; its pod is held by ${log.waitingFor}` : '';
-    throw new Failure(`${id} has not ended within ${formatDuration(timeoutMs ?? 0)}${state}`, {
-      details: ['The Job runs on, and the next run follows it.'],
-    });
+    throw new Failure(`${id} has not ended within ${formatDuration(timeoutMs ?? 0)}${state}`, RUNS_ON);
   }
   if (isTrue(ended, 'Complete')) return ended;
   const { reason, message } = conditionOf(ended, 'Failed') ?? {};
   throw new Failure(`${id} failed: ${message ?? reason ?? 'it gives no reason'}`, {
-    next: `Read its log: kubectl -n ${job.metadata.namespace ?? ''} logs job/${job.metadata.name}.`,
+    next: howToReadLog(job),
   });
 }
