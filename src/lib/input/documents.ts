@@ -13,7 +13,11 @@ import {
   Parser,
 } from 'yaml';
 import type { CST, Document, Node } from 'yaml';
+import { unique } from '../base/collections.ts';
+import { messageOf } from '../base/errors.ts';
 import { isList, stringAt, valueAt } from '../base/json.ts';
+import { someOf } from '../base/words.ts';
+import { syntaxError, withoutJsonComments } from './syntax.ts';
 import { displayName, InputError, MAX_BYTES, readText } from './text.ts';
 
 const MAX_DEPTH = 64;
@@ -70,6 +74,8 @@ function inspect(root: unknown, refuse: (node: Node, cause: string) => never, op
         anchors.get(node.source) ?? refuse(node, `the alias *${node.source} has no anchor; quote a literal *`);
       return target === 'open' ? refuse(node, `the alias *${node.source} refers to itself`) : target;
     }
+    // YAML reads a bare ! as an empty text, which as a label value means nearly the opposite of "!".
+    if (isScalar(node) && node.tag === '!' && !node.source) refuse(node, 'a bare ! is a YAML tag; quote a literal !');
     if (node.anchor) anchors.set(node.anchor, 'open');
     const extent = { bytes: isScalar(node) ? (node.source?.length ?? 0) + 1 : 2, depth: 0 };
     if (isCollection(node)) {
@@ -106,6 +112,15 @@ function offsetOf(document: Document, path: FieldPath): number {
   return offset;
 }
 
+function valueOf(file: string, document: Document, line: number): unknown {
+  try {
+    return document.toJS({ maxAliasCount: -1 });
+  } catch (error) {
+    // Such as a merge key whose value is no map.
+    throw new InputError(file, line, `the document that starts here is not valid YAML: ${messageOf(error)}`);
+  }
+}
+
 /** The items of `kubectl get -o yaml` output, each as a document of its own. */
 function unwrapList(document: InputDocument): InputDocument[] {
   const items = valueAt(document.value, 'items');
@@ -128,12 +143,12 @@ export function parseDocuments(file: string, text: string, options: ReadOptions 
   const composer = new Composer({ merge: true, uniqueKeys: false, logLevel: 'error' });
   const documents: InputDocument[] = [];
   let bytes = 0;
-  for (const document of composer.compose(tokensOf(file, text, lines))) {
+  for (const document of composer.compose(tokensOf(file, withoutJsonComments(text), lines))) {
     const [error] = document.errors;
-    if (error) throw new InputError(file, lineAt(error.pos[0]), `not valid YAML or JSON: ${error.message}`);
+    if (error) throw syntaxError(file, text, lineAt(error.pos[0]), error.message);
     bytes += inspect(document.contents, refuse, options).bytes;
     if (bytes > MAX_BYTES) throw new InputError(file, undefined, 'its aliases expand past 32 MiB');
-    const value: unknown = document.toJS({ maxAliasCount: -1 });
+    const value = valueOf(file, document, lineAt(offsetOf(document, [])));
     if (value != null) documents.push({ file, value, lineOf: (path) => lineAt(offsetOf(document, path)) });
   }
   return documents.flatMap(unwrapList);
@@ -151,7 +166,12 @@ export function onlyDocument(
   isWanted: (value: unknown) => boolean = () => true,
 ): InputDocument {
   const [first, second] = documents.filter(({ value }) => isWanted(value));
-  if (!first) throw new InputError(displayName(file), undefined, `it holds no ${what}`);
+  if (!first) {
+    const kinds = unique(documents.flatMap(({ value }) => stringAt(value, 'kind') ?? [])).map((kind) => `"${kind}"`);
+    const instead = kinds.length ? `, only the kind ${someOf(kinds)}` : '';
+    const cause = documents.length ? `it holds no ${what}${instead}` : `it is empty, so it holds no ${what}`;
+    throw new InputError(displayName(file), documents[0]?.lineOf(['kind']), cause);
+  }
   if (second) {
     throw new InputError(second.file, second.lineOf([]), `a second ${what}; the first is at line ${first.lineOf([])}`);
   }
