@@ -1,25 +1,16 @@
 import { Flags } from '@oclif/core';
 import { EXIT, type ExitCode, UsageError } from '../../lib/base/errors.ts';
-import type { Change } from '../../lib/change/change.ts';
 import { durationFlag, optionalDurationFlag } from '../../lib/cli/flags.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
 import { liveProgress, outcomeView, passView, remindersView, writtenLine } from '../../lib/cli/views/upgrade/apply.ts';
-import { DeletingCommand, refusal } from '../../lib/cli/views/upgrade/command.ts';
+import { DeletingCommand } from '../../lib/cli/views/upgrade/command.ts';
 import { passFlags, planFlags, requestOf, warnOfIdleFlags } from '../../lib/cli/views/upgrade/flags.ts';
-import type { Cluster } from '../../lib/kube/cluster.ts';
-import { follow, type Outcome } from '../../lib/upgrade/follow.ts';
 import { locate } from '../../lib/upgrade/locate.ts';
-import { changesOfPass, runPass } from '../../lib/upgrade/pass.ts';
+import { changesOfPass } from '../../lib/upgrade/pass.ts';
 import { groupsIn } from '../../lib/upgrade/progress.ts';
 import { reportOf } from '../../lib/upgrade/report.ts';
-import {
-  isBeingDeleted,
-  noExecutor,
-  noPlan,
-  type Request,
-  type Survey,
-  surveyLocated,
-} from '../../lib/upgrade/survey.ts';
+import { runUpgrade } from '../../lib/upgrade/run.ts';
+import { isBeingDeleted, noPlan, surveyLocated } from '../../lib/upgrade/survey.ts';
 import { planDeletion } from '../../lib/upgrade/teardown.ts';
 
 const WAIT_MS = 2 * 3600_000;
@@ -52,7 +43,7 @@ export default class UpgradeApply extends DeletingCommand<typeof UpgradeApply> {
   };
 
   async run(): Promise<ExitCode> {
-    const { filename, watch, 'dry-run': dryRun } = this.flags;
+    const { filename, wait, watch, timeout, interval, 'dry-run': dryRun } = this.flags;
     if (watch && (!filename || filename === '-'))
       throw new UsageError('--watch needs a plan file to read again: pass -f FILE');
     const request = await requestOf(this.flags);
@@ -64,47 +55,23 @@ export default class UpgradeApply extends DeletingCommand<typeof UpgradeApply> {
     }
 
     const before = await surveyLocated(cluster.reader, located, request);
-    const planned = changesOfPass(before);
     warnOfIdleFlags(before, request);
-    this.showPlan(cluster, passView(before, planned, this.wide));
-    const applied: Change[] = [];
-    const { last, failure } = await this.#carryOut(cluster, request, before, planned, applied);
-    await this.report(reportOf(last, dryRun ? planned : applied), (_, wide) =>
-      outcomeView(before, last, writtenLine(applied, dryRun), wide),
-    );
-    if (failure) throw failure;
-    terminal.printAside(remindersView(last, dryRun));
-    return (dryRun ? last.blockers : groupsIn(last, 'Error')).length ? EXIT.attention : EXIT.done;
-  }
-
-  async #carryOut(
-    cluster: Cluster,
-    request: Request,
-    before: Survey,
-    planned: readonly Change[],
-    applied: Change[],
-  ): Promise<Outcome> {
-    const { filename, wait, watch, timeout, interval } = this.flags;
-    const endless = watch && !wait;
-    if (!before.executor) return { last: before, failure: noExecutor() };
-    if (this.flags['dry-run']) return { last: before };
-    if (before.blockers.length && !endless) {
-      return {
-        last: before,
-        failure: refusal(before.blockers, 'Clear the blockers above, then run the command again.'),
-      };
-    }
-    const repeats = endless || (wait && !before.finished);
-    if (repeats) await this.confirm(`Take every wave to ${before.plan.spec.kubernetesVersion}, without asking again?`);
-    else if (planned.length) await this.confirm('Make these changes?');
-    if (!wait && !watch) return { last: await runPass(cluster, request, before, applied) };
-    return follow(cluster, request, before, applied, {
+    this.showPlan(cluster, passView(before, changesOfPass(before), this.wide));
+    const { last, changes, failure } = await runUpgrade(cluster, request, before, {
+      dryRun,
       wait,
       watch: watch ? filename : undefined,
       timeoutMs: timeout ?? (wait ? WAIT_MS : undefined),
       intervalMs: interval,
+      confirm: (question) => this.confirm(question),
       reporter: terminal,
       onSurvey: liveProgress(before),
     });
+    await this.report(reportOf(last, changes), (_, wide) =>
+      outcomeView(before, last, writtenLine(changes, dryRun), wide),
+    );
+    if (failure) throw failure;
+    terminal.printAside(remindersView(last, dryRun));
+    return (dryRun ? last.blockers : groupsIn(last, 'Error')).length ? EXIT.attention : EXIT.done;
   }
 }

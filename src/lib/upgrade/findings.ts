@@ -21,15 +21,15 @@ function versionBlockers({ object, kubelet, version }: NodeFacts, target: Versio
   if (!version)
     return blocker('unknown-version', `its kubelet reports "${kubelet}", which cannot be read as a version`);
   if (version.distribution !== target.distribution) {
-    return blocker('distribution', `runs ${kubelet}, which is another distribution than ${target.text}`);
+    return blocker('distribution', `it runs ${kubelet}, which is another distribution than ${target.text}`);
   }
   const isDowngrade = !allowDowngrade && compareVersions(version, target) > 0;
   return [
     ...(isDowngrade
-      ? blocker('downgrade', `runs ${kubelet}, newer than ${target.text}; that needs spec.allowDowngrade`)
+      ? blocker('downgrade', `it runs ${kubelet}, newer than ${target.text}; that needs spec.allowDowngrade`)
       : []),
     ...(skipsMinor(version, target)
-      ? blocker('minor-skip', `runs ${kubelet}, over one minor version from ${target.text}`)
+      ? blocker('minor-skip', `it runs ${kubelet}, over one minor version from ${target.text}`)
       : []),
   ];
 }
@@ -41,8 +41,8 @@ export function nodeBlockers({ plan, target, groups }: Assignment): (node: NodeF
     const homes = selectors.filter(({ selects }) => selects(node)).map(({ name }) => name);
     return [
       ...versionBlockers(node, target, plan.spec.allowDowngrade),
-      ...(homes.length > 1 ? [finding('overlap', node.object, `is in more than one group: ${someOf(homes)}`)] : []),
-      ...(node.ready || working ? [] : [finding('not-ready', node.object, 'is not Ready')]),
+      ...(homes.length > 1 ? [finding('overlap', node.object, `it is in more than one group: ${someOf(homes)}`)] : []),
+      ...(node.ready || working ? [] : [finding('not-ready', node.object, 'it is not Ready')]),
     ];
   };
 }
@@ -84,7 +84,7 @@ function progressWarnings(progress: Progress, engine: Engine): Finding[] {
       .join(', ');
   return [
     ...progress.ungrouped.map(({ object, kubelet }) =>
-      finding('ungrouped', object, `is in no group, and stays at ${kubelet || 'its version'}`),
+      finding('ungrouped', object, `it is in no group, and stays at ${kubelet || 'its version'}`),
     ),
     ...groupsIn(progress, 'Unknown').map((group) =>
       finding('empty-group', `Group ${group.name}`, `no node matches ${labelsOf(group) || 'it'}`),
@@ -95,7 +95,7 @@ function progressWarnings(progress: Progress, engine: Engine): Finding[] {
         finding(
           'cordoned',
           node.object,
-          `is cordoned${state === 'held' ? ', and kept out until it is uncordoned' : ''}`,
+          `it is cordoned${state === 'held' ? ', and kept out until it is uncordoned' : ''}`,
         ),
       ),
     ...members

@@ -1,7 +1,10 @@
 // One reconcile pass.
+import { unique } from '../base/collections.ts';
 import { Failure } from '../base/errors.ts';
+import { someOf } from '../base/words.ts';
 import { applyTasks, reconcile, throwIfFailed } from '../change/apply.ts';
 import type { Change } from '../change/change.ts';
+import type { Finding } from '../change/finding.ts';
 import { changesOf } from '../change/plan.ts';
 import { ApiError } from '../kube/api-error.ts';
 import type { Cluster } from '../kube/cluster.ts';
@@ -25,6 +28,11 @@ function isRefusal(error: Failure | undefined): error is ApiError {
   return error instanceof ApiError && [400, 403, 422].includes(error.status ?? 0);
 }
 
+export function refusal(blockers: readonly Finding[], next: string): Failure {
+  const objects = someOf(unique(blockers.flatMap(({ object }) => object ?? [])), 20);
+  return new Failure(`nothing was written, because of ${objects}`, { next });
+}
+
 /** What a pass would write. With a blocker, that is nothing. */
 export function changesOfPass(current: Survey): Change[] {
   const { engine, blockers } = current;
@@ -37,8 +45,8 @@ export async function runSteps(cluster: Cluster, steps: readonly Step[], applied
   for (const { tasks, settle } of steps) {
     const results = await applyTasks(cluster, settle && tasks.length ? await settle(cluster.reader) : tasks);
     for (const result of results) applied.push(...result.applied);
-    const refusal = results.map(({ error }) => error).find(isRefusal);
-    if (refusal) throw new WriteRefused(refusal.message, { next: refusal.next, cause: refusal });
+    const refused = results.map(({ error }) => error).find(isRefusal);
+    if (refused) throw new WriteRefused(refused.message, { next: refused.next, cause: refused });
     throwIfFailed(results);
   }
 }
@@ -47,7 +55,7 @@ export async function runSteps(cluster: Cluster, steps: readonly Step[], applied
 export async function surveyAgain(reader: Reader, request: Request, before: Survey): Promise<Survey> {
   const { name } = before.plan.metadata;
   const now = await survey(reader, { ...request, executor: before.executor?.name });
-  if (now?.plan.metadata.name !== name || (now.beingDeleted && !before.beingDeleted)) throw new PlanGone(name);
+  if (now?.plan.metadata.name !== name || (now.beingDeleted && !request.file && !request.to)) throw new PlanGone(name);
   return now;
 }
 

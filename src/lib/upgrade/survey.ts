@@ -67,7 +67,7 @@ export function isBeingDeleted({ planObject }: Located): boolean {
 }
 
 function deletionConflicts({ planObject }: Located, { file, to }: Request): Finding[] {
-  const message = 'is being deleted; finish that with `upgrade delete` first';
+  const message = 'it is being deleted; finish that with `upgrade delete` first';
   return planObject && isDeleting(planObject) && (file ?? to) ? [finding('conflict', planObject, message)] : [];
 }
 

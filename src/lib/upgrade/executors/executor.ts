@@ -105,6 +105,6 @@ export function notInstalled(kind: Kind, product: string): Finding {
   return finding(
     'missing',
     `CustomResourceDefinition ${kind.plural}.${groupOf(kind)}`,
-    `is not there; install ${product}`,
+    `it is not there; install ${product}`,
   );
 }

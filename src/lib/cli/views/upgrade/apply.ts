@@ -9,11 +9,21 @@ import { changeRecords } from '../../../upgrade/report.ts';
 import type { Survey } from '../../../upgrade/survey.ts';
 import { terminal } from '../../terminal.ts';
 import { type Block, dim, good, sections, type Text } from '../../text.ts';
-import { changeCounts, changesView } from '../changes.ts';
+import { changeCounts, changesView, MOST_CHANGES_LISTED } from '../changes.ts';
 import { adviceView, findingsView, headingView, nodesView, stateText, summaryLine, wavesView } from './report.ts';
 
+/** The daemon's own manifests would push the waves off the screen, so only `-o wide` spells them out. */
+function isBoilerplate({ action, object }: Change): boolean {
+  return action === 'create' && ['ConfigMap', 'DaemonSet'].includes(object.kind);
+}
+
 export function pendingChangesView(changes: readonly Change[], wide: boolean): Text[] {
-  return changes.length ? [['Changes: ', changeCounts(changes, wide)], ...changesView(changes, wide)] : [];
+  if (!changes.length) return [];
+  const lines =
+    wide || changes.length > MOST_CHANGES_LISTED
+      ? changesView(changes, wide)
+      : changes.flatMap((change) => changesView([change], wide).slice(0, isBoilerplate(change) ? 1 : undefined));
+  return [['Changes: ', changeCounts(changes, wide)], ...lines];
 }
 
 export function passView(survey: Survey, changes: readonly Change[], wide: boolean): Block[] {

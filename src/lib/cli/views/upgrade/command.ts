@@ -1,22 +1,15 @@
 import type { Command } from '@oclif/core';
-import { EXIT, type ExitCode, Failure } from '../../../base/errors.ts';
-import { someOf } from '../../../base/words.ts';
+import { EXIT, type ExitCode } from '../../../base/errors.ts';
 import type { Change } from '../../../change/change.ts';
-import type { Finding } from '../../../change/finding.ts';
 import { changesOf } from '../../../change/plan.ts';
 import type { Cluster } from '../../../kube/cluster.ts';
-import { runSteps } from '../../../upgrade/pass.ts';
+import { refusal, runSteps } from '../../../upgrade/pass.ts';
 import { changeRecords } from '../../../upgrade/report.ts';
 import type { Deletion } from '../../../upgrade/teardown.ts';
 import { WriteCommand } from '../../command.ts';
 import { sections, strong } from '../../text.ts';
 import { pendingChangesView, writtenLine } from './apply.ts';
 import { findingsView } from './report.ts';
-
-export function refusal(blockers: readonly Finding[], next: string): Failure {
-  const objects = someOf([...new Set(blockers.flatMap(({ object }) => object ?? []))], 20);
-  return new Failure(`nothing was written, because of ${objects}`, { next });
-}
 
 /** `apply` also finishes the deletion of a plan that was removed with kubectl, so both commands can delete. */
 export abstract class DeletingCommand<T extends typeof Command> extends WriteCommand<T> {

@@ -111,8 +111,7 @@ export function findingsView({ warnings, blockers }: Pick<Survey, 'warnings' | '
 
 /** What the operator should do now. `toGoOn` is the step for a plan that has only to be carried further. */
 function advice(survey: Survey, toGoOn: string | undefined): string | undefined {
-  if (survey.blockers.length)
-    return `Clear the ${count(survey.blockers.length, 'blocker')}; until then apply writes nothing.`;
+  if (survey.blockers.length) return 'Clear what is blocked. Until then, apply writes nothing.';
   if (survey.beingDeleted) return 'The plan is being deleted. `kubectl cozy upgrade delete` finishes that.';
   if (groupsIn(survey, 'Error').length) return survey.engine.remedy;
   if (survey.finished) return undefined;

@@ -1,6 +1,6 @@
 // Brings an existing ConfigMap or DaemonSet back to what the plan says, and leaves alone what the server or others added.
 import { isDeepStrictEqual } from 'node:util';
-import { parseDocument } from 'yaml';
+import { parse } from 'yaml';
 import { isList, isRecord, type JsonObject, recordAt, stringAt, valueAt } from '../../../base/json.ts';
 import { type Change, create, remove, update } from '../../../change/change.ts';
 import { patchBetween } from '../../../change/merge-patch.ts';
@@ -38,8 +38,11 @@ function daemonSetPatch(current: Observed, wanted: KubeObject): JsonObject {
 
 /** Undefined for a text that the daemon could not read either. */
 function settingsIn(configMap: KubeObject): JsonObject | undefined {
-  const document = parseDocument(stringAt(configMap, 'data', CONFIG_KEY) ?? '', { logLevel: 'silent' });
-  return document.errors.length ? undefined : daemonSettings(recordAt(document.toJSON()));
+  try {
+    return daemonSettings(recordAt(parse(stringAt(configMap, 'data', CONFIG_KEY) ?? '', { logLevel: 'error' })));
+  } catch {
+    return undefined;
+  }
 }
 
 function configMapPatch(current: Observed, wanted: KubeObject): JsonObject {

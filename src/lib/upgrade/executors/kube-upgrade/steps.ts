@@ -1,4 +1,5 @@
 // The writes of one pass, in the order of kube-upgrade's controller.
+import { once } from '../../../base/collections.ts';
 import { Failure } from '../../../base/errors.ts';
 import { listAt, stringAt } from '../../../base/json.ts';
 import { create } from '../../../change/change.ts';
@@ -10,7 +11,7 @@ import { find } from '../../../kube/reader.ts';
 import { storePlanObject } from '../../plan/plan-object.ts';
 import { KubeUpgradePlan } from '../../plan/plan.ts';
 import { keepRecord, removeRecord } from '../../plan/record.ts';
-import type { Group, Progress } from '../../progress.ts';
+import type { Progress } from '../../progress.ts';
 import { ensure, nameTaken, removeEach, type Step } from '../../tasks.ts';
 import type { Assignment } from '../executor.ts';
 import { nodeTasks } from './nodes.ts';
@@ -40,12 +41,11 @@ export function belongsTo(planName: string): (object: Observed) => boolean {
 
 /** An object of one group. What it should be depends on what it is: without `--image` a daemon keeps its image. */
 interface Part {
-  group: Group;
   current: Observed | undefined;
   wanted: (current: Observed | undefined) => KubeObject;
 }
 
-function imageOf(daemonSet: Observed | undefined): string | undefined {
+function imageOf(daemonSet: KubeObject | undefined): string | undefined {
   const containers = listAt(daemonSet, 'spec', 'template', 'spec', 'containers');
   return stringAt(
     containers.find((container) => stringAt(container, 'name') === CONTAINER),
@@ -57,9 +57,8 @@ export function partsOf({ plan, groups, namespace, tuning }: Assignment, { exist
   return groups.flatMap((group): Part[] => {
     const named = (kind: Kind) => existing.get(idFor(kind, { namespace, name: nameFor(group) }));
     return [
-      { group, current: named(ConfigMap), wanted: () => configMapFor(plan, group, namespace) },
+      { current: named(ConfigMap), wanted: once(() => configMapFor(plan, group, namespace)) },
       {
-        group,
         current: named(DaemonSet),
         wanted: (current) => daemonSetFor(plan, group, namespace, tuning.image ?? imageOf(current) ?? DEFAULT_IMAGE),
       },
@@ -80,9 +79,9 @@ function deployStep(assignment: Assignment, snapshot: Snapshot): Step {
   const { plan, planObject } = assignment;
   const { name } = plan.metadata;
   const tasksFor = (owner: OwnerReference | undefined): Task[] =>
-    partsOf(assignment, snapshot).flatMap(({ group, current: seen, wanted }) =>
+    partsOf(assignment, snapshot).flatMap(({ current: seen, wanted }) =>
       ensure(wanted(seen), seen, (current) => ({
-        changes: deploy(wanted(current), current, owner, `for the daemon of group ${group.name}`),
+        changes: deploy(wanted(current), current, owner, imageOf(wanted(current)) ?? "the daemon's settings"),
         blockers: conflicts(name, current),
       })),
     );

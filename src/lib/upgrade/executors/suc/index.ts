@@ -63,7 +63,8 @@ function withPrepare({ plan, groups }: Assignment, group: Group, object: KubeObj
 async function missingAccounts(reader: Reader, namespace: string, plans: readonly KubeObject[]): Promise<Finding[]> {
   const names = unique(plans.flatMap((object) => stringAt(object, 'spec', 'serviceAccountName') ?? []));
   const accounts = await Promise.all(names.map((name) => find(reader, ServiceAccount, { namespace, name })));
-  const message = "is not there; it comes with SUC, or name SUC's own with --service-account and -n";
+  const message =
+    'it is not there; it comes with SUC, so install that, or name its account with --service-account and -n';
   return names
     .filter((_, index) => !accounts[index])
     .map((name) => finding('missing', idFor(ServiceAccount, { namespace, name }), message));
