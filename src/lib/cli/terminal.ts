@@ -7,6 +7,7 @@ import { bad, type Block, dim, paint, strong, type Text, warn } from './text.ts'
 
 // In a log, progress is a line now and then.
 const LOGGED_PROGRESS_MS = 5000;
+const SPINNER_WIDTH = 2;
 
 function surfaceOf(stream: NodeJS.WriteStream): Surface {
   if (!stream.isTTY) return { colour: false, columns: undefined };
@@ -66,7 +67,9 @@ class Terminal implements Reporter {
   /** Progress with `details` below it. They are shown on a terminal only; a log gets the headline. */
   status(headline: Text, details: () => readonly Block[] = () => []): void {
     if (this.#live) {
-      this.#live.show(() => layOut([headline, ...details()], { colour: true, columns: undefined }));
+      // The region cuts long lines off, and the end of a headline is often the reason for a wait.
+      const lines = (blocks: readonly Block[], columns?: number) => layOut(blocks, { colour: true, columns });
+      this.#live.show(() => lines([headline], (process.stderr.columns || Infinity) - SPINNER_WIDTH) + lines(details()));
       return;
     }
     const line = paint(headline, false);
