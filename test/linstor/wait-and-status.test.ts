@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { eventually } from '../support/eventually.ts';
 import { useSandbox } from '../support/hooks.ts';
 import { condition, object } from '../support/objects.ts';
+import { openTerminal } from '../support/tmux.ts';
 import {
   CONTROLLER_POD,
   controllerPod,
@@ -105,6 +106,19 @@ describe('linstor wait-ready', () => {
     assert.match(stderr, /pods in cozy-linstor are unknown: .*503/);
     assert.match(stderr, /piraeus is not ready\nNext: .*extension why cozy-linstor\/linstor.*helmReleaseInterval/);
     assert.deepEqual(sandbox.kubelet.calls, []);
+  });
+
+  it('shows a terminal the stage and what is missing, and leaves only the result', async () => {
+    const linstor = await install(sandbox, NODES);
+    linstor.nodes[1] = nodeRow('n2', 'OFFLINE');
+    const terminal = openTerminal(sandbox, 'kubectl cozy linstor wait-ready', { columns: 50 });
+    try {
+      await terminal.shows(/stage 3 of 3\): 1 of 2\s+nodes not online: n2\n.*\nn2 +no +yes +OFFLINE/);
+      linstor.nodes[1] = nodeRow('n2');
+      assert.equal((await terminal.shows(/\[exit/)).trim(), 'LINSTOR is ready: 2 satellites online.\n[exit 0]');
+    } finally {
+      terminal.close();
+    }
   });
 
   it('ends at once for a user who may not exec, who can go by the conditions', async () => {

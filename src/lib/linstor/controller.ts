@@ -39,6 +39,8 @@ export interface Endpoint {
 /** The user may read the cluster but not exec in it. */
 export class ExecDenied extends Failure {}
 
+export class NoReadyEndpoint extends Failure {}
+
 export async function readEndpoints({ reader, namespace }: Linstor): Promise<Endpoint[]> {
   const options = { namespace, labels: { 'kubernetes.io/service-name': CONTROLLER } };
   const slices = await reader.collect(EndpointSlice, options, (slice) => listAt(slice, 'endpoints'));
@@ -57,7 +59,7 @@ export async function readyPod(linstor: Linstor): Promise<Required<Ref>> {
   const { namespace } = linstor;
   const name = (await readEndpoints(linstor)).find(({ ready, pod }) => ready && pod)?.pod;
   if (name) return { namespace, name };
-  throw new Failure(`Service ${namespace}/${CONTROLLER} has no ready endpoint`, {
+  throw new NoReadyEndpoint(`Service ${namespace}/${CONTROLLER} has no ready endpoint`, {
     next: `Look at the controller with \`kubectl -n ${namespace} describe deployment/${CONTROLLER}\`.`,
   });
 }

@@ -14,7 +14,9 @@ export const prepareFlags = {
     summary: 'Name of the storage pool.',
     helpValue: 'NAME',
     default: 'data',
-    parse: checked('a name with no space and no leading "-"', (text) => (isPlainName(text) ? text : undefined)),
+    parse: checked('a pool name: one word that does not start with "-"', (text) =>
+      isPlainName(text) ? text : undefined,
+    ),
   }),
   provider: Flags.option({ summary: 'Kind of pool.', options: PROVIDERS, default: 'zfs' })(),
   wipe: Flags.boolean({ summary: 'Use the disks even if they are not blank. What is on them is lost.' }),

@@ -1,4 +1,5 @@
 import { readableQuantity, wholeQuantity } from '../../../base/quantity.ts';
+import { NoReadyEndpoint } from '../../../linstor/controller.ts';
 import type { Pool } from '../../../linstor/pools.ts';
 import type { LinstorStatus } from '../../../linstor/status.ts';
 import { bad, type Block, dim, facts, good, NONE, sections, table, type Text, warn } from '../../text.ts';
@@ -39,11 +40,14 @@ function state(isUp: boolean | undefined, word: string): Text {
 export function statusView(status: LinstorStatus, askedLinstor: boolean, wide: boolean): Block[] {
   const { verdict, causes, helmRelease, deployment, endpoint, nodes, pools, replicas } = status;
   const unseen = askedLinstor ? UNKNOWN : dim('not asked for (--probe satellites)');
+  const noEndpoint = status.failures.some((failure) => failure instanceof NoReadyEndpoint)
+    ? bad('none ready')
+    : UNKNOWN;
   return sections(
     facts([
       ['Release', state(helmRelease?.ready, 'Ready')],
       ['Deployment', state(deployment?.available, 'Available')],
-      ['Endpoint', endpoint?.pod ?? bad('none found')],
+      ['Endpoint', endpoint?.pod ?? noEndpoint],
       ['Nodes', nodes ? `${nodes.filter(({ online }) => online).length} of ${nodes.length} online` : UNKNOWN],
       ['Pools', pools?.length ?? unseen],
       ['Replicas', replicas ? `${replicas.total}, ${replicas.faulty.length} faulty` : unseen],
