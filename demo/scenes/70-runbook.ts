@@ -54,13 +54,13 @@ export async function play(stage) {
   await stage.run('kubectl cozy platform check --to v1.6.2', { exit: 3 });
 
   stage.say('One repair mends the failure. Then save what works now.');
-  await stage.run('kubectl cozy migrate repair 45 --yes');
+  await stage.run('kubectl cozy migrate repair 45 --yes --backup-dir backups');
   await stage.run('kubectl cozy platform check --to v1.6.2 --save before.json >report.txt && tail -n 1 report.txt');
 
   stage.say('Hold the platform. The demo stands in for `helm upgrade`, and gives the operator its new image.');
   await stage.run(suspend('true'));
   await store.patch('Deployment cozy-system/cozystack-operator', { spec: operator('v1.6.2').spec });
-  await stage.run('kubectl cozy migrate run --yes >plan.txt');
+  await stage.run('kubectl cozy migrate run --yes --backup-dir backups >plan.txt');
 
   stage.say("Let the charts arrive. The demo stands in for Flux, and has a chart make a database's volume anew.");
   await stage.run(suspend('null'));

@@ -41,7 +41,7 @@ describe('a baseline', () => {
     ['', /holds no baseline/],
     ['{"verdict": "pass", "checks": []}', /holds no baseline/],
     ['{"version": 1, "objects": [', /line 1: not valid YAML or JSON/],
-    ['{"version": 2, "entries": []}', /line 1: version must be 1/],
+    ['{"version": 2, "entries": []}', /line 1: version must be the number 1/],
     ['version: 1', /objects is required/],
     ['version: 1\ninstalled: 1.5\nobjects: []', /line 2: installed must be text.*quotes/],
     ['version: 1\nobjects:\n- {object: Node a, healthy: "yes"}', /line 3: objects\[0\].healthy must be true or false/],

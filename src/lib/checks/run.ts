@@ -1,5 +1,6 @@
 import { attempt, UsageError } from '../base/errors.ts';
 import type { Reporter } from '../base/reporter.ts';
+import type { ReadableCluster } from '../kube/cluster.ts';
 import { type Check, type CheckFinding, incomplete, type Outcome, skipped, type Verdict } from './check.ts';
 import { commandLine } from './kubectl.ts';
 
@@ -23,7 +24,7 @@ export interface Results {
 
 export interface RunOptions {
   skip: ReadonlySet<string>;
-  /** The flags that chose this cluster. A pasted command gets them too, or it would go to the current context. */
+  /** The flags, other than --context, that chose the cluster and the user. */
   connection: readonly string[];
   reporter: Reporter;
 }
@@ -46,26 +47,29 @@ async function outcomeOf<Context>(check: Check<Context>, context: Context): Prom
   return result.ok ? result.value : incomplete({ verdict: 'unknown', summary: '', findings: [] }, [result.error]);
 }
 
-function reported({ kubectl, related, ...finding }: CheckFinding, connection: readonly string[]): ReportedFinding {
+function reported({ kubectl, related, ...finding }: CheckFinding, flags: readonly string[]): ReportedFinding {
   return {
     ...finding,
     ...(related && { related: related.toSorted() }),
-    ...(kubectl && { command: commandLine(kubectl, connection) }),
+    ...(kubectl && { command: commandLine(kubectl, flags) }),
   };
 }
 
 /** Runs all checks side by side. One that cannot read what it needs is `unknown`, and holds no other up. */
-export async function runChecks<Context>(
+export async function runChecks<Context extends { cluster: ReadableCluster }>(
   checks: readonly Check<Context>[],
   context: Context,
   { skip, connection, reporter }: RunOptions,
 ): Promise<Results> {
+  // The context is named even if it is the current one: by the time a command is pasted, it may no longer be.
+  const { context: name } = context.cluster.identity;
+  const flags = [...(name ? ['--context', name] : []), ...connection];
   let done = 0;
   const results = await Promise.all(
     checks.map(async (check) => {
       const outcome = skip.has(check.id) ? skipped('left out by --skip') : await outcomeOf(check, context);
       reporter.progress('Checking', { done: ++done, total: checks.length });
-      return { id: check.id, ...outcome, findings: outcome.findings.map((finding) => reported(finding, connection)) };
+      return { id: check.id, ...outcome, findings: outcome.findings.map((finding) => reported(finding, flags)) };
     }),
   );
   const worst = VERDICTS.find((verdict) => results.some((result) => result.verdict === verdict));

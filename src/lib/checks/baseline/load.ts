@@ -13,7 +13,9 @@ const optionalText = z
   .nullish()
   .transform((text) => text ?? undefined);
 
-const versionSchema = z.object({ version: z.literal(1, 'must be 1: this plugin reads no other format of baseline') });
+const versionSchema = z.object({
+  version: z.literal(1, 'must be the number 1: this plugin reads no other format of baseline'),
+});
 const schema = versionSchema.extend({
   taken: optionalText,
   cluster: optionalText,

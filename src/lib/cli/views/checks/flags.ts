@@ -7,16 +7,9 @@ import { checked, type GlobalFlags } from '../../flags.ts';
 import { terminal } from '../../terminal.ts';
 
 // Never --token: these are printed.
-const REPEATED_FLAGS = [
-  'kubeconfig',
-  'context',
-  'cluster',
-  'user',
-  'server',
-  'certificate-authority',
-  'as',
-  'as-group',
-] as const;
+const REPEATED_FLAGS = ['kubeconfig', 'cluster', 'user', 'server', 'certificate-authority', 'as', 'as-group'] as const;
+
+const withoutPassword = (value: string) => value.replace(/^(https?:\/\/)[^/]*@/, '$1');
 
 export const EXIT_BY_VERDICT: Record<Results['verdict'], ExitCode> = {
   unknown: EXIT.failed,
@@ -29,7 +22,7 @@ export function skipFlag(checks: readonly { id: string }[]) {
   return Flags.string({
     summary: 'Checks to leave out, with commas between them; repeatable.',
     description: `One of: ${checks.map(({ id }) => id).join(', ')}.`,
-    helpValue: 'ID,...',
+    helpValue: 'ID',
     multiple: true,
     multipleNonGreedy: true,
   });
@@ -42,7 +35,9 @@ export function releaseFlag(summary: string) {
 export function runOptions(flags: GlobalFlags & { skip?: string[] }, checks: readonly { id: string }[]): RunOptions {
   return {
     skip: parseSkip(flags.skip ?? [], checks),
-    connection: REPEATED_FLAGS.flatMap((name) => [flags[name] ?? []].flat().flatMap((value) => [`--${name}`, value])),
+    connection: REPEATED_FLAGS.flatMap((name) =>
+      [flags[name] ?? []].flat().flatMap((value) => [`--${name}`, withoutPassword(value)]),
+    ),
     reporter: terminal,
   };
 }
