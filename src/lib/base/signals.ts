@@ -28,3 +28,13 @@ export function childController(...parents: readonly (AbortSignal | undefined)[]
   }
   return controller;
 }
+
+/** Stops waiting for `work` when `signal` aborts. The work goes on, for whoever else shares it. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason as Error);
+    if (signal.aborted) abort();
+    else signal.addEventListener('abort', abort, { once: true });
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}

@@ -1,5 +1,5 @@
 // Carries tasks out. Every guard that a write has is here, so that no feature can forget one.
-import { explain, Failure } from '../base/errors.ts';
+import { explain, Failure, Interrupted, withAdvice } from '../base/errors.ts';
 import { recordAt } from '../base/json.ts';
 import { sleep } from '../base/signals.ts';
 import { ApiError } from '../kube/api-error.ts';
@@ -62,7 +62,8 @@ async function write(
     return wanted !== undefined && !(Array.isArray(wanted) && wanted.length === 0 && !written.metadata.finalizers);
   });
   if (!lost.length) return undefined;
-  return { change, error: new Failure(`the server did not keep the ${lost.join(' and ')} written`), replyLost: false };
+  // It may only have added to them, and then the write has done its job: planning again tells.
+  return { change, error: new Failure(`the server did not keep the ${lost.join(' and ')} written`), replyLost: true };
 }
 
 async function writeInOrder(
@@ -154,16 +155,13 @@ export async function applyTasks<T extends Task>(
   return results;
 }
 
-/** Throws the first failure, naming the others. */
+/** Throws the interrupt if there was one, else the first failure, and names the others. */
 export function throwIfFailed(results: readonly TaskResult[]): void {
-  const [first, ...others] = new Set(results.flatMap(({ error }) => error ?? []));
+  const errors = [...new Set(results.flatMap(({ error }) => error ?? []))];
+  const first = errors.find((error) => error instanceof Interrupted) ?? errors[0];
   if (!first) return;
-  if (!others.length) throw first;
-  throw new Failure(first.message, {
-    details: [...first.details, ...others.map(({ message }) => `also: ${message}`)],
-    next: first.next,
-    cause: first,
-  });
+  const details = errors.filter((error) => error !== first).map(({ message }) => `also: ${message}`);
+  throw details.length ? withAdvice(first, { details }) : first;
 }
 
 /** Decides from the live cluster and writes at once, with the same guards: for writes that no plan shows. */

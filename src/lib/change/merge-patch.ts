@@ -11,12 +11,17 @@ export function applyPatch(target: unknown, patch: JsonObject): JsonObject {
   return Object.fromEntries(result);
 }
 
+/** An item of a list may have a field that is undefined, which JSON leaves out. */
+function isSameOnceSent(current: unknown, wanted: unknown): boolean {
+  return isDeepStrictEqual(current, Array.isArray(wanted) ? JSON.parse(JSON.stringify(wanted)) : wanted);
+}
+
 /** The part of `patch` that would change `target`; undefined if none would. */
 export function effectivePatch(target: unknown, patch: JsonObject): JsonObject | undefined {
   const entries = Object.entries(patch).flatMap(([key, wanted]): [string, unknown][] => {
     const current = valueAt(target, key);
     if (wanted === undefined || (wanted === null && current === undefined)) return [];
-    if (!isRecord(wanted)) return wanted !== null && isDeepStrictEqual(current, wanted) ? [] : [[key, wanted]];
+    if (!isRecord(wanted)) return wanted !== null && isSameOnceSent(current, wanted) ? [] : [[key, wanted]];
     const inner = effectivePatch(current, wanted);
     if (inner) return [[key, inner]];
     // An empty map is a value to set, but a map of removals must not make its parent.

@@ -14,6 +14,8 @@ import { applyPatch } from './merge-patch.ts';
 
 const PLANNED = 'planned';
 
+const isCreate = ({ action }: Change) => action === 'create';
+
 /** What the API server would hold after `change`; undefined if nothing. */
 function afterChange(current: Observed | undefined, change: Change): Observed | undefined {
   if (change.action === 'create') {
@@ -30,7 +32,7 @@ export function isSelected(object: Observed, { namespace, labels = {}, fields = 
   return (
     (namespace === undefined || object.metadata.namespace === namespace) &&
     hasLabels(object, labels) &&
-    Object.entries(fields).every(([path, value]) => stringAt(object, ...path.split('.')) === value)
+    Object.entries(fields).every(([path, value]) => (stringAt(object, ...path.split('.')) ?? '') === value)
   );
 }
 
@@ -71,12 +73,12 @@ export class Overlay implements Reader {
     const { namespace, metadataOnly, fields } = options;
     const existing = await this.base.collect(kind, { namespace, metadataOnly: metadataOnly && !fields }, (object) => {
       const changes = planned.get(placeOf(object.metadata)) ?? [];
-      return changes[0]?.action === 'create'
+      return changes.some(isCreate)
         ? undefined
         : pickSelected(changes.reduce<Observed | undefined>(afterChange, object));
     });
     const created = [...planned.values()]
-      .filter(([first]) => first?.action === 'create')
+      .filter((changes) => changes.some(isCreate))
       .map((changes) => pickSelected(changes.reduce(afterChange, undefined)));
     return [...existing, ...created.filter((value) => value !== undefined)];
   }

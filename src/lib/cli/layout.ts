@@ -2,15 +2,15 @@
 import CliTable from 'cli-table3';
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
-import { type Block, paint, strong, type Table, type Text } from './text.ts';
+import { type Block, isPlainAscii, paint, strong, type Table, type Text } from './text.ts';
 
 const GAP = 2;
 const NARROWEST_WRAPPED_COLUMN = 24;
-// cli-table3 takes quadratic time in the number of rows, so it gets a long table in slices.
-const ROWS_PER_SLICE = 25;
 const BORDER_PARTS =
   'top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid middle';
 const NO_BORDERS = Object.fromEntries(BORDER_PARTS.split(' ').map((part) => [part, '']));
+// eslint-disable-next-line no-control-regex
+const COLOUR_CODE = /\x1b\[\d+m/g;
 
 export interface Surface {
   colour: boolean;
@@ -19,11 +19,17 @@ export interface Surface {
 }
 
 function widthOf(text: string): number {
-  return /^[ -~]*$/.test(text) ? text.length : stringWidth(text);
+  const visible = text.includes('\x1b') ? text.replace(COLOUR_CODE, '') : text;
+  return isPlainAscii(visible) ? visible.length : stringWidth(visible);
 }
 
-function wrap(text: string, width: number): string {
-  return widthOf(text) > width ? wrapAnsi(text, width, { hard: true }) : text;
+function remembered<T>(make: (key: string) => T): (key: string) => T {
+  const made = new Map<string, T>();
+  return (key) => {
+    const value = made.get(key) ?? make(key);
+    made.set(key, value);
+    return value;
+  };
 }
 
 /** A line that is too long continues under its own indent. Words stay whole, so that names can be copied. */
@@ -46,6 +52,24 @@ function stack({ head, rows }: Table, surface: Surface): string[] {
   ]);
 }
 
+/**
+ * cli-table3 takes seconds over thousands of rows. But where a row's texts go depends only on its shape: the widths of
+ * its cells, and the lines of its last. So it lays out each shape once, and this is the space that it put around them.
+ */
+function spacingOf(shape: string, colWidths: readonly number[]): string[] {
+  const [lastLines = 0, ...cellWidths] = shape.split(',').map(Number);
+  const row = new CliTable({
+    chars: NO_BORDERS,
+    colWidths: [...colWidths],
+    style: { head: [], border: [], 'padding-left': 0, 'padding-right': GAP },
+  });
+  row.push([...cellWidths.map((width) => '#'.repeat(width)), Array(lastLines).fill('#').join('\n')]);
+  return row
+    .toString()
+    .split(/#+/)
+    .map((space) => space.replace(/ +(?=\n)/, ''));
+}
+
 function layOutTable(table: Table, surface: Surface): string[] {
   const rows = [table.head.map(strong), ...table.rows].map((row) => row.map((cell) => paint(cell, surface.colour)));
   const widths = table.head.map((_, column) =>
@@ -55,26 +79,18 @@ function layOutTable(table: Table, surface: Surface): string[] {
   const room = (surface.columns ?? Infinity) - widths.reduce((sum, width) => sum + width + GAP, 0);
   if (room < Math.min(lastWidth, NARROWEST_WRAPPED_COLUMN)) return stack(table, surface);
   const colWidths = [...widths, Math.min(lastWidth, room)].map((width) => width + GAP);
+  const spacing = remembered((shape) => spacingOf(shape, colWidths));
+  const wrapped = remembered((text) => wrapAnsi(text, room, { hard: true }).split('\n'));
 
-  const slices: string[] = [];
-  for (let start = 0; start < rows.length; start += ROWS_PER_SLICE) {
-    const slice = new CliTable({
-      chars: NO_BORDERS,
-      colWidths,
-      style: { head: [], border: [], 'padding-left': 0, 'padding-right': GAP },
-    });
-    for (const row of rows.slice(start, start + ROWS_PER_SLICE)) {
-      slice.push(row.map((cell, column) => (column === widths.length ? wrap(cell, room) : cell)));
-    }
-    slices.push(
-      slice
-        .toString()
-        .split('\n')
-        .map((line) => line.trimEnd())
-        .join('\n'),
-    );
-  }
-  return slices;
+  return rows.map((row) => {
+    const cells = widths.map((_, column) => row[column] ?? '');
+    const cellWidths = cells.map(widthOf);
+    const last = row[widths.length] ?? '';
+    const lastLines = widthOf(last) > room ? wrapped(last) : [last];
+    const spaces = spacing([lastLines.length, ...cellWidths].join());
+    const texts = [...cells.filter((_, column) => cellWidths[column]), ...lastLines];
+    return texts.reduce((line, text, index) => `${line}${spaces[index] ?? ''}${text}`, '').trimEnd();
+  });
 }
 
 function layOutBlock(block: Block, surface: Surface): string | string[] {

@@ -1,4 +1,6 @@
 import { Interrupted } from '../base/errors.ts';
+import { childController } from '../base/signals.ts';
+import { watchForInterrupt } from './interrupt.ts';
 import { terminal } from './terminal.ts';
 
 type PromptModule = ReturnType<(typeof import('inquirer'))['createPromptModule']>;
@@ -7,11 +9,17 @@ type PromptModule = ReturnType<(typeof import('inquirer'))['createPromptModule']
 export async function ask<T>(question: (prompt: PromptModule) => Promise<T>): Promise<T> {
   terminal.endProgress();
   const { createPromptModule } = await import('inquirer');
+  // Ctrl-D closes the input without an answer, and the question would then never end.
+  const asking = childController(watchForInterrupt());
+  const giveUp = () => asking.abort();
+  process.once('beforeExit', giveUp);
   try {
-    return await question(createPromptModule({ output: process.stderr }));
+    return await question(createPromptModule({ output: process.stderr, signal: asking.signal }));
   } catch (error) {
     const cancelled = error instanceof Error && ['ExitPromptError', 'AbortPromptError'].includes(error.name);
     throw cancelled ? new Interrupted({ details: ['Nothing was changed.'] }) : error;
+  } finally {
+    process.off('beforeExit', giveUp);
   }
 }
 

@@ -1,14 +1,27 @@
-import { stringify } from 'yaml';
+import { Document, visit } from 'yaml';
 
-// JSON itself escapes only the C0 controls; a terminal also acts on these.
-const OTHER_CONTROLS = /[\x7f-\x9f]/g;
+// JSON and the YAML library escape only the C0 controls. A terminal also acts on the C1 controls and on the marks that
+// reorder text, and a YAML 1.1 reader breaks lines at the separators.
+const LEFT_RAW = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\p{Bidi_Control}]/gu;
+
+function escapeControls(text: string): string {
+  return text.replace(LEFT_RAW, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
 
 export function toJson(value: unknown): string {
-  const escape = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return `${JSON.stringify(value, null, 2).replace(OTHER_CONTROLS, escape)}\n`;
+  return `${escapeControls(JSON.stringify(value, null, 2))}\n`;
 }
 
 /** Quotes what a YAML 1.1 reader such as kubectl would take for something else (`on`, `no`). */
 export function toYaml(value: unknown): string {
-  return stringify(value, { compat: 'yaml-1.1', aliasDuplicateObjects: false, lineWidth: 0 });
+  const document = new Document(value, { compat: 'yaml-1.1', aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(_, node) {
+      // Only double quotes can hold an escape.
+      if (typeof node.value === 'string' && node.value.search(LEFT_RAW) >= 0) {
+        node.type = 'QUOTE_DOUBLE';
+      }
+    },
+  });
+  return escapeControls(document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }));
 }

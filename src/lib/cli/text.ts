@@ -55,9 +55,16 @@ export function sections(...parts: readonly (readonly Block[])[]): Block[] {
   return parts.filter((part) => part.length).flatMap((part, index) => (index ? ['', ...part] : part));
 }
 
+export function isPlainAscii(text: string): boolean {
+  return !/[^ -~]/.test(text);
+}
+
 /** Also drops the marks that reorder text, with which one name can be made to look like another. */
 export function withoutControls(text: string): string {
-  return text.replace(/\s*[\n\r\t\u2028\u2029]\s*/g, ' ').replace(/[\p{Cc}\p{Bidi_Control}]/gu, '');
+  if (isPlainAscii(text)) return text;
+  return text
+    .replace(/\s+/g, (blank) => (/[\n\r\t\u2028\u2029]/.test(blank) ? ' ' : blank))
+    .replace(/[\p{Cc}\p{Bidi_Control}]/gu, '');
 }
 
 export function paint(text: Text, colour: boolean): string {

@@ -3,14 +3,17 @@ import { readFile } from 'node:fs/promises';
 import type { Agent } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { createSecureContext } from 'node:tls';
-import { messageOf, UsageError } from '../base/errors.ts';
+import { messageOf, UsageError, withAdvice } from '../base/errors.ts';
 import { stringAt } from '../base/json.ts';
-import { createAgent, proxyFor, type TlsOptions } from './agent.ts';
+import { createAgent, type TlsOptions } from './agent.ts';
 import type { IssuedCredential } from './credential-plugin.ts';
+import { proxyFor } from './proxy-choice.ts';
 import type { Target } from './target.ts';
 
 // Projected service-account tokens are rotated on disk.
 const TOKEN_FILE_LIFETIME_MS = 60_000;
+// Long enough for the requests that are waiting to fail with it, instead of each starting a login of its own.
+const FAILURE_LIFETIME_MS = 2000;
 
 /** All that a request needs to reach the server as the right user. */
 export interface Credentials {
@@ -25,20 +28,36 @@ export class Access {
   readonly server: URL;
   #current: Promise<Credentials> | undefined;
   #settled: Credentials | undefined;
+  #expiresAt = Infinity;
+  #tokenFromFile: string | undefined;
 
   constructor(private readonly target: Target) {
     this.server = new URL(target.cluster.server);
   }
 
   credentials(): Promise<Credentials> {
-    if (this.#settled && this.#settled.expiresAt <= Date.now()) this.discard(this.#settled);
-    return (this.#current ??= this.#issue().then((issued) => (this.#settled = issued)));
+    if (this.#current && Date.now() < this.#expiresAt) return this.#current;
+    const isRenewal = this.#current !== undefined;
+    this.#settled = undefined;
+    this.#expiresAt = Infinity;
+    return (this.#current = this.#issue().then(
+      (issued) => {
+        this.#expiresAt = issued.expiresAt;
+        return (this.#settled = issued);
+      },
+      (error: unknown) => {
+        this.#expiresAt = Date.now() + FAILURE_LIFETIME_MS;
+        // Exit 2 promises that nothing was written.
+        throw isRenewal && error instanceof UsageError ? withAdvice(error, {}) : error;
+      },
+    ));
   }
 
   /** After a 401. Says whether asking again can give other credentials. */
   discard(rejected: Credentials): boolean {
-    if (this.#settled === rejected) this.#current = this.#settled = undefined;
-    return Boolean(this.target.execPlugin ?? this.target.tokenFile ?? this.target.user.authProvider);
+    const renewable = Boolean(this.target.execPlugin ?? this.target.tokenFile ?? this.target.user.authProvider);
+    if (renewable && this.#settled === rejected) this.#expiresAt = 0;
+    return renewable;
   }
 
   async #issue(): Promise<Credentials> {
@@ -82,15 +101,23 @@ export class Access {
   }
 
   async #fromOutside({ ca }: RequestOptions): Promise<IssuedCredential> {
-    const { execPlugin, tokenFile, cluster, user } = this.target;
-    if (tokenFile) {
-      const token = await readFile(tokenFile, 'utf8').catch((error: unknown) => {
-        throw new UsageError(`the kubeconfig's tokenFile cannot be read: ${messageOf(error)}`);
-      });
-      return { token: token.trim(), expiresAt: Date.now() + TOKEN_FILE_LIFETIME_MS };
-    }
-    if (!execPlugin || user.token) return {};
+    const { execPlugin, tokenFile, cluster } = this.target;
+    if (tokenFile) return { token: await this.#readToken(tokenFile), expiresAt: Date.now() + TOKEN_FILE_LIFETIME_MS };
+    if (!execPlugin) return {};
     const { runCredentialPlugin } = await import('./credential-plugin.ts');
     return runCredentialPlugin(execPlugin, cluster.server, Buffer.isBuffer(ca) ? ca : undefined);
+  }
+
+  /** As in kubectl, the last token serves while its file is being replaced. The server refuses it if it is too old. */
+  async #readToken(file: string): Promise<string> {
+    try {
+      const token = (await readFile(file, 'utf8')).trim();
+      if (!token) throw new Error(`${file} is empty`);
+      return (this.#tokenFromFile = token);
+    } catch (error) {
+      const last = this.#tokenFromFile ?? this.target.user.token;
+      if (last) return last;
+      throw new UsageError(`the kubeconfig's tokenFile cannot be read: ${messageOf(error)}`);
+    }
   }
 }

@@ -1,5 +1,5 @@
 import { Failure } from '../base/errors.ts';
-import { childController, startTimer } from '../base/signals.ts';
+import { childController, startTimer, unlessAborted } from '../base/signals.ts';
 import { Access } from './access.ts';
 import { Discovery } from './discovery.ts';
 import { Exec, type Inspector } from './exec.ts';
@@ -58,7 +58,7 @@ export class Cluster implements ReadableCluster {
     const target = await resolveTarget(flags);
     const access = new Access(target);
     // A credential plugin may prompt, so it runs before any spinner does.
-    await access.credentials();
+    await unlessAborted(access.credentials(), signal);
     const transport = new Transport(access, { ...options, compress: target.compress });
     const server = `${access.server.origin}${access.server.pathname.replace(/\/$/, '')}`;
     const identity = { context: target.context, server, user: target.user.name };

@@ -69,12 +69,12 @@ export async function runCredentialPlugin(
   if (ending[0] !== 0) throw failure(`ended with ${String(ending[0] ?? ending[1])}`);
 
   const status = recordAt(parseJson(output), 'status');
-  const expiry = stringAt(status, 'expirationTimestamp');
+  const expiry = Date.parse(stringAt(status, 'expirationTimestamp') ?? '');
   const credential = {
-    token: stringAt(status, 'token'),
-    cert: stringAt(status, 'clientCertificateData'),
-    key: stringAt(status, 'clientKeyData'),
-    expiresAt: expiry ? Date.parse(expiry) : undefined,
+    token: stringAt(status, 'token') || undefined,
+    cert: stringAt(status, 'clientCertificateData') || undefined,
+    key: stringAt(status, 'clientKeyData') || undefined,
+    expiresAt: Number.isNaN(expiry) ? undefined : expiry,
   };
   if (!credential.token && !(credential.cert && credential.key)) throw failure('printed no token or certificate');
   return credential;

@@ -1,21 +1,32 @@
 // Which custom kinds the server has. "Not served" is only ever concluded from a complete answer.
 import { Failure } from '../base/errors.ts';
 import { isList, type JsonObject, listAt, stringAt } from '../base/json.ts';
+import { sleep, unlessAborted } from '../base/signals.ts';
+import { ApiError } from './api-error.ts';
 import { BUILT_IN_KINDS, type Kind } from './kinds.ts';
 import { groupKindOf, groupOf, type TypeMeta } from './objects.ts';
 import type { Transport } from './transport.ts';
 
 const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json';
 const BUILT_IN = new Map(BUILT_IN_KINDS.map((kind) => [groupKindOf(kind), kind]));
+const SETTLING_PAUSES_MS = [100, 400, 1500];
+
+type Load<T> = (signal: AbortSignal) => Promise<T>;
 
 interface GroupVersion {
   apiVersion: string;
   /** Throws if the server cannot say. */
-  kinds(signal: AbortSignal): Promise<Kind[]>;
+  kinds: Load<Kind[]>;
 }
 
 /** A group's versions, the server's preferred one first. */
 type Groups = Map<string, GroupVersion[]>;
+
+/** One reading of `/apis`, with what single groups have said about themselves since. */
+interface Survey {
+  groups: Load<Groups>;
+  ownVersions: Map<string, Load<string[]>>;
+}
 
 function aggregatedVersion(group: string, entry: unknown): GroupVersion {
   const apiVersion = `${group}/${stringAt(entry, 'version') ?? ''}`;
@@ -33,37 +44,91 @@ function aggregatedVersion(group: string, entry: unknown): GroupVersion {
   return { apiVersion, kinds: () => Promise.resolve(kinds) };
 }
 
-/** Shares one request among all callers, but never remembers a failure. */
-function shared<T>(load: (signal: AbortSignal) => Promise<T>): (signal: AbortSignal) => Promise<T> {
-  let pending: Promise<T> | undefined;
-  return (signal) =>
-    (pending ??= load(signal).catch((error: unknown) => {
-      pending = undefined;
-      throw error;
-    }));
+/** Shares one request among all callers, but never remembers a failure, nor passes one caller's abort to another. */
+function shared<T>(load: Load<T>): Load<T> {
+  let loaded: Promise<T> | undefined;
+  let pending: { result: Promise<T>; signal: AbortSignal } | undefined;
+  return async function share(signal): Promise<T> {
+    if (loaded) return loaded;
+    const request = (pending ??= { result: load(signal).finally(() => (pending = undefined)), signal });
+    try {
+      const value = await unlessAborted(request.result, signal);
+      loaded = request.result;
+      return value;
+    } catch (error) {
+      if (signal.aborted || !request.signal.aborted) throw error;
+      return share(signal);
+    }
+  };
+}
+
+async function findKind(type: TypeMeta, versions: readonly GroupVersion[], signal: AbortSignal) {
+  const isAsked = ({ apiVersion }: GroupVersion) => apiVersion === type.apiVersion;
+  for (const version of [...versions.filter(isAsked), ...versions.filter((other) => !isAsked(other))]) {
+    const found = (await version.kinds(signal)).find(({ kind }) => kind === type.kind);
+    if (found) return found;
+  }
+  return undefined;
 }
 
 export class Discovery {
-  #groups = shared((signal) => this.#loadGroups(signal));
+  #survey = this.#newSurvey();
 
   constructor(private readonly transport: Transport) {}
 
   forget(): void {
-    this.#groups = shared((signal) => this.#loadGroups(signal));
+    this.#survey = this.#newSurvey();
   }
 
   /** The kind as it is served, in the version asked for if possible; undefined if it is not served. */
   async resolve(type: TypeMeta, signal: AbortSignal): Promise<Kind | undefined> {
     const builtIn = BUILT_IN.get(groupKindOf(type));
     if (builtIn) return builtIn;
-    if (!groupOf(type)) throw new Error(`${type.kind} is missing from the built-in kinds`);
-    const versions = (await this.#groups(signal)).get(groupOf(type)) ?? [];
-    const isAsked = ({ apiVersion }: GroupVersion) => apiVersion === type.apiVersion;
-    for (const version of [...versions.filter(isAsked), ...versions.filter((other) => !isAsked(other))]) {
-      const found = (await version.kinds(signal)).find(({ kind }) => kind === type.kind);
+    const group = groupOf(type);
+    if (!group) throw new Error(`${type.kind} is missing from the built-in kinds`);
+    for (let round = 0; ; round++) {
+      const survey = this.#survey;
+      const versions = (await survey.groups(signal)).get(group) ?? [];
+      const found = await findKind(type, versions, signal);
       if (found) return found;
+
+      // A server that is starting answers /apis with 200 and none of its custom kinds. The group's own path is not
+      // so hasty: it gives 503 until the server knows. So a kind is only missing if both tell the same story.
+      const own = await this.#ownVersions(survey, group)(signal);
+      const unlisted = own.find((name) => !versions.some(({ apiVersion }) => apiVersion === name));
+      if (!unlisted) return undefined;
+      const pause = SETTLING_PAUSES_MS[round];
+      if (pause === undefined) {
+        throw new Failure(`cannot tell whether ${type.kind} is served: ${unlisted} exists, but /apis leaves it out`, {
+          next: 'Run the command again when the API server is ready. If this lasts, see `kubectl get apiservices`.',
+        });
+      }
+      await sleep(pause, signal);
+      if (this.#survey === survey) this.forget();
     }
-    return undefined;
+  }
+
+  #newSurvey(): Survey {
+    return { groups: shared((signal) => this.#loadGroups(signal)), ownVersions: new Map() };
+  }
+
+  #ownVersions({ ownVersions }: Survey, group: string): Load<string[]> {
+    const load = ownVersions.get(group) ?? shared((signal) => this.#loadOwnVersions(group, signal));
+    ownVersions.set(group, load);
+    return load;
+  }
+
+  async #loadOwnVersions(group: string, signal: AbortSignal): Promise<string[]> {
+    try {
+      const reply = await this.#get(`/apis/${group}`, signal);
+      if (reply.kind !== 'APIGroup')
+        throw new Failure(`cannot discover the versions of ${group}: the answer is no group`);
+      return listAt(reply, 'versions').map((entry) => stringAt(entry, 'groupVersion') ?? '');
+    } catch (error) {
+      // This 404 is plain text even from the API server. It only ever confirms what /apis has said.
+      if (error instanceof ApiError && error.status === 404) return [];
+      throw error;
+    }
   }
 
   #get(path: string, signal: AbortSignal, accept?: string): Promise<JsonObject> {

@@ -54,7 +54,8 @@ export async function exchange({ server, options, payload, timeoutMs, signal }: 
     ? startTimer(timeoutMs, () => fail(new Error(`timed out after ${formatDuration(timeoutMs)}`)))
     : undefined;
   signal.addEventListener('abort', abort);
-  request.end(payload);
+  // Beside a string, Node would encode the headers' bytes a second time.
+  request.end(payload === undefined ? undefined : Buffer.from(payload));
   try {
     return replyOf(...(await received));
   } finally {

@@ -4,7 +4,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { setting } from '../base/environment.ts';
 import { isList, isRecord, type JsonObject, recordAt, stringAt, valueAt } from '../base/json.ts';
-import { type InputDocument, readDocuments } from '../input/documents.ts';
+import { type FieldPath, type InputDocument, readDocuments } from '../input/documents.ts';
 import { InputError } from '../input/text.ts';
 
 /** A named cluster, user or context, with the folder that its relative paths start at. */
@@ -22,11 +22,22 @@ export interface Kubeconfig {
 }
 
 const SECTIONS = ['cluster', 'user', 'context'] as const;
+const TEXT_FIELDS = /^(server|cluster|user|username|password|token|tokenFile|as|as-.+|exec)$/;
 
 function filesToRead(explicit: string | undefined): string[] {
   if (explicit) return [explicit];
   const listed = setting('KUBECONFIG')?.split(path.delimiter) ?? [path.join(os.homedir(), '.kube', 'config')];
   return [...new Set(listed)].filter((file) => file && existsSync(file));
+}
+
+/** `token: 123456` is a number to YAML. kubectl refuses it too; passing it over would log in as someone else. */
+function requireText(document: InputDocument, value: unknown, at: FieldPath): void {
+  if (typeof value === 'number' || typeof value === 'boolean') {
+    const field = at.findLast((step) => typeof step === 'string') ?? '';
+    throw new InputError(document.file, document.lineOf(at), `${field} must be text; put the value in quotes`);
+  }
+  const inner = isList(value) ? value.entries() : Object.entries(isRecord(value) ? value : {});
+  for (const [step, item] of inner) if (step !== 'provideClusterInfo') requireText(document, item, [...at, step]);
 }
 
 function entriesOf(document: InputDocument, section: (typeof SECTIONS)[number]): Map<string, Entry> {
@@ -40,7 +51,11 @@ function entriesOf(document: InputDocument, section: (typeof SECTIONS)[number]):
     const name = valueAt(item, 'name') ?? '';
     if (!isRecord(item) || typeof name !== 'string') throw refuse(`each of ${key} needs a name, as text`);
     if (entries.has(name)) throw refuse(`the ${section} "${name}" is defined twice`);
-    entries.set(name, { fields: recordAt(item, section) ?? {}, folder });
+    const fields = recordAt(item, section) ?? {};
+    for (const [field, value] of Object.entries(fields)) {
+      if (TEXT_FIELDS.test(field)) requireText(document, value, [key, index, section, field]);
+    }
+    entries.set(name, { fields, folder });
   }
   return entries;
 }
@@ -60,6 +75,7 @@ export async function loadKubeconfig(explicitFile: string | undefined): Promise<
     if (!isRecord(document.value) || (document.value.kind ?? 'Config') !== 'Config') {
       throw new InputError(file, document.lineOf([]), 'it is not a kubeconfig');
     }
+    requireText(document, document.value['current-context'], ['current-context']);
     merged.currentContext ||= stringAt(document.value, 'current-context');
     for (const section of SECTIONS) {
       for (const [name, entry] of entriesOf(document, section)) {

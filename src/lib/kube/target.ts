@@ -10,6 +10,7 @@ import { someOf } from '../base/words.ts';
 import { type Entry, type Kubeconfig, loadKubeconfig } from './kubeconfig.ts';
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
+const STATIC_CREDENTIALS = ['token', 'tokenFile', 'username', 'client-certificate', 'client-certificate-data'];
 const NO_ENTRY: Entry = { fields: {}, folder: '.' };
 
 export interface TargetFlags {
@@ -84,7 +85,7 @@ function clusterOf(entry: Entry, flags: TargetFlags): Cluster {
   }
   // As in kubectl, either flag replaces all that the file says about trust.
   const trust = flags.certificateAuthority || flags.insecureSkipTlsVerify ? NO_ENTRY : entry;
-  return {
+  const cluster = {
     name: 'cluster',
     server: serverUrl(flags.server || (textOf(entry, 'server') ?? '')),
     caFile:
@@ -95,6 +96,10 @@ function clusterOf(entry: Entry, flags: TargetFlags): Cluster {
     tlsServerName: flags.server ? undefined : textOf(entry, 'tls-server-name'),
     proxyUrl: textOf(entry, 'proxy-url'),
   };
+  if (cluster.skipTLSVerify && (cluster.caFile ?? cluster.caData)) {
+    throw new UsageError("the kubeconfig's cluster has both a certificate authority and insecure-skip-tls-verify");
+  }
+  return cluster;
 }
 
 function userOf(name: string, entry: Entry, flags: TargetFlags): User {
@@ -113,6 +118,11 @@ function userOf(name: string, entry: Entry, flags: TargetFlags): User {
   };
 }
 
+/** Node sends a header as Latin-1, and the server reads it as UTF-8. */
+function headerBytes(text: string): string {
+  return Buffer.from(text).toString('latin1');
+}
+
 function impersonationOf(entry: Entry, flags: TargetFlags): Target['impersonation'] {
   const user = flags.as || textOf(entry, 'as');
   const uid = textOf(entry, 'as-uid');
@@ -121,11 +131,14 @@ function impersonationOf(entry: Entry, flags: TargetFlags): Target['impersonatio
   if (!user && (groups.length || uid)) throw new UsageError('impersonating a group or UID needs a user: pass --as');
   if (!user) return {};
   return {
-    'impersonate-user': user,
-    ...(uid && { 'impersonate-uid': uid }),
-    ...(groups.length && { 'impersonate-group': groups }),
+    'impersonate-user': headerBytes(user),
+    ...(uid && { 'impersonate-uid': headerBytes(uid) }),
+    ...(groups.length && { 'impersonate-group': groups.map(headerBytes) }),
     ...Object.fromEntries(
-      Object.keys(extra).map((key) => [`impersonate-extra-${encodeURIComponent(key)}`, stringsAt(extra, key)]),
+      Object.keys(extra).map((key) => [
+        `impersonate-extra-${encodeURIComponent(key)}`,
+        stringsAt(extra, key).map(headerBytes),
+      ]),
     ),
   };
 }
@@ -145,8 +158,15 @@ export async function resolveTarget(flags: TargetFlags): Promise<Target> {
     user: flags.user ? named(config, 'user', userName) : (config.user.get(userName ?? '') ?? NO_ENTRY),
   };
   const inPod = !flags.server && !textOf(configured.cluster, 'server');
+  // The pod's own cluster must not stand in for one that was asked for by name.
+  if (inPod && (contextName ?? clusterName)) {
+    const chosen = clusterName ? `cluster "${clusterName}"` : `context "${contextName ?? ''}"`;
+    throw new UsageError(`the kubeconfig's ${chosen} names no server`, { next: 'Choose another with --context.' });
+  }
   const { cluster, user } = inPod ? podServiceAccount() : configured;
-  const exec = flags.token ? undefined : recordAt(user.fields, 'exec');
+  // As in kubectl, a credential that is at hand goes before the plugin.
+  const hasCredential = flags.token || STATIC_CREDENTIALS.some((key) => textOf(user, key));
+  const exec = hasCredential ? undefined : recordAt(user.fields, 'exec');
   return {
     context: inPod ? undefined : contextName,
     cluster: clusterOf(cluster, flags),

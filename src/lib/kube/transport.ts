@@ -2,7 +2,7 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import { codeOf, messageOf } from '../base/errors.ts';
 import { isRecord, type JsonObject, parseJson } from '../base/json.ts';
-import { sleep } from '../base/signals.ts';
+import { sleep, unlessAborted } from '../base/signals.ts';
 import type { Access, Credentials } from './access.ts';
 import { ApiError, type Purpose, type Rejection, rejectionOf } from './api-error.ts';
 import { exchange, type Reply } from './exchange.ts';
@@ -10,8 +10,11 @@ import { exchange, type Reply } from './exchange.ts';
 const FIRST_BACKOFF_MS = 250;
 const LONGEST_BACKOFF_MS = 8000;
 const LONGEST_RETRY_AFTER_MS = 120_000;
-const CERTIFICATE_ERROR = /CERT|SELF_SIGNED|UNABLE_TO_(GET|VERIFY)/;
+// A certificate that is not trusted, or a token that no header can hold: trying again changes nothing.
+const NEVER_SENT = /CERT|SELF_SIGNED|UNABLE_TO_(GET|VERIFY)|ERR_INVALID_CHAR/;
 const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)$/;
+// etcd may still commit a write that the API server has stopped waiting for.
+const STORAGE_GAVE_UP = /etcdserver|timed? ?out|deadline exceeded/i;
 
 export interface TransportOptions {
   retries: number;
@@ -50,10 +53,11 @@ function backoffMs(retriesMade: number): number {
 function outcomeOf(reply: Reply): Outcome {
   const { status } = reply;
   if (status >= 200 && status < 300) return { reply };
+  const rejection = rejectionOf(status, reply.statusText, reply.body);
   return {
-    rejection: rejectionOf(status, reply.statusText, reply.body),
+    rejection,
     retry: status === 429 || status >= 500,
-    replyLost: status === 502 || status === 504,
+    replyLost: status === 502 || status === 504 || (status >= 500 && STORAGE_GAVE_UP.test(rejection.cause)),
     retryAfterMs: retryAfterMs(reply.headers['retry-after']),
   };
 }
@@ -86,13 +90,15 @@ export class Transport {
 
   /** Writes are retried too: each carries preconditions, so a repeat cannot do the work twice. */
   async text(request: ApiRequest): Promise<string> {
+    const tryOnce = async () => {
+      request.signal.throwIfAborted();
+      const credentials = await this.access.credentials();
+      return [credentials, await this.#attempt(request, credentials)] as const;
+    };
     let replyLost = false;
     let loggedInAgain = false;
     for (let retriesMade = 0; ;) {
-      const [credentials, outcome] = await this.#limit(async () => {
-        const current = await this.access.credentials();
-        return [current, await this.#attempt(request, current)] as const;
-      });
+      const [credentials, outcome] = await unlessAborted(this.#limit(tryOnce), request.signal);
       if ('reply' in outcome) return outcome.reply.body;
       replyLost ||= outcome.replyLost;
       if (outcome.rejection.status === 401 && !loggedInAgain && this.access.discard(credentials)) {
@@ -136,9 +142,9 @@ export class Transport {
       signal.throwIfAborted();
       const code = codeOf(error) ?? '';
       const cause = messageOf(error) || code;
-      const untrusted = CERTIFICATE_ERROR.test(code);
+      const lasting = NEVER_SENT.test(code);
       report(`(${cause})`);
-      return { rejection: { cause }, retry: !untrusted, replyLost: !untrusted && !NEVER_CONNECTED.test(code) };
+      return { rejection: { cause }, retry: !lasting, replyLost: !lasting && !NEVER_CONNECTED.test(code) };
     }
   }
 

@@ -39,7 +39,8 @@ export class Writer {
   async delete(object: Observed): Promise<void> {
     const kind = await this.#served(object);
     const { uid, resourceVersion } = object.metadata;
-    await this.transport.json({
+    const purpose = purposeOf('delete', kind, object.metadata);
+    const reply = await this.transport.json({
       method: 'DELETE',
       path: pathOf(kind, object.metadata),
       body: {
@@ -48,9 +49,11 @@ export class Writer {
         propagationPolicy: 'Background',
         preconditions: { uid, resourceVersion },
       },
-      purpose: purposeOf('delete', kind, object.metadata),
+      purpose,
       signal: this.signal,
     });
+    // The server answers with a Status or with the object. Any other 200 is someone else's.
+    if (reply.kind !== 'Status' || reply.status !== 'Success') observe(kind, reply, purpose);
   }
 
   /** Whom the server takes this client for. Nothing is stored, but it is a POST, so a dry run does not ask. */
