@@ -4,10 +4,11 @@ import path from 'node:path';
 import { loadBaseline } from '../../src/lib/checks/baseline/load.ts';
 import { saveBaseline } from '../../src/lib/checks/baseline/save.ts';
 import { readBaseline } from '../../src/lib/checks/platform/index.ts';
+import { connect } from '../support/connect.ts';
 import { useSandbox } from '../support/hooks.ts';
 import { node, object } from '../support/objects.ts';
 import { ROOT } from '../support/sandbox.ts';
-import { boundClaim, connect, gist, NOT_READY, platform, platformCheck, readyApp, resultOf } from './support.ts';
+import { boundClaim, gist, NOT_READY, platform, platformCheck, readyApp, resultOf } from './support.ts';
 
 const FIXTURE = path.join(ROOT, 'test/fixtures/baseline-v1.json');
 const plain = (value) => JSON.parse(JSON.stringify(value));

@@ -1,28 +1,14 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import fc from 'fast-check';
-import { commandLine } from '../../src/lib/checks/kubectl.ts';
 import { checkNode, NODE_CHECKS } from '../../src/lib/checks/node/index.ts';
 import { checkPlatform, PLATFORM_CHECKS } from '../../src/lib/checks/platform/index.ts';
+import { connect } from '../support/connect.ts';
 import { useSandbox } from '../support/hooks.ts';
 import { node, object, renderedBy, stamp } from '../support/objects.ts';
 import { ROOT } from '../support/sandbox.ts';
 import { openTerminal } from '../support/tmux.ts';
-import { boundClaim, connect, EVERY_CHECK, KEPT, NOT_READY, platform, readyApp, resultOf, running } from './support.ts';
-
-describe('a command to paste', () => {
-  it('reaches kubectl word for word, whatever the words hold', () => {
-    const words = fc.sample(fc.string({ unit: fc.constantFrom(...`a '"$\`\\;*~{#!`) }), 100);
-    const line = commandLine('get pods', words).replace('kubectl', String.raw`printf '%s\n'`);
-    assert.equal(execFileSync('sh', ['-c', line], { encoding: 'utf8' }), ['get', 'pods', ...words, ''].join('\n'));
-  });
-
-  it("keeps the connection's flags from the program in a pod", () => {
-    assert.equal(commandLine('exec p -- ls', ['--context', 'prod']), 'kubectl exec p --context prod -- ls');
-  });
-});
+import { boundClaim, EVERY_CHECK, KEPT, NOT_READY, platform, readyApp, resultOf, running } from './support.ts';
 
 describe('docs/checks.md', () => {
   it('has a row for every check, in the order of the report', () => {

@@ -1,8 +1,6 @@
 import assert from 'node:assert/strict';
-import { childController } from '../../src/lib/base/signals.ts';
 import { checkNode, NODE_CHECKS } from '../../src/lib/checks/node/index.ts';
 import { checkPlatform, PLATFORM_CHECKS } from '../../src/lib/checks/platform/index.ts';
-import { Cluster } from '../../src/lib/kube/cluster.ts';
 import { app, condition, deployment, node, object, operator, pod, stamp, volumeClaim } from '../support/objects.ts';
 
 export const KEPT = { 'helm.sh/resource-policy': 'keep' };
@@ -62,13 +60,7 @@ export function replica(name, nodeName, states, flags = []) {
   return { name, node_name: nodeName, flags, volumes };
 }
 
-/** In this process, which is several times as fast as the command. */
-export function connect(sandbox) {
-  const options = { retries: 0, concurrency: 16, requestTimeoutMs: 30_000, userAgent: 'test', warn() {} };
-  return Cluster.connect({ kubeconfig: sandbox.kubeconfig }, options, childController().signal);
-}
-
-export const EVERY_CHECK = { skip: new Set(), connection: [], reporter: { progress() {} } };
+export const EVERY_CHECK = { skip: new Set(), reporter: { progress() {} } };
 
 /** Options that skip all of `checks` but `id`. */
 export function only(id, checks) {

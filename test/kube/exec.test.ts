@@ -5,8 +5,8 @@ import net from 'node:net';
 import { writeFileSync } from 'node:fs';
 import { Failure } from '../../src/lib/base/errors.ts';
 import { ApiError } from '../../src/lib/kube/api-error.ts';
-import { Cluster } from '../../src/lib/kube/cluster.ts';
 import { FixedCommand, OutcomeUnknown } from '../../src/lib/kube/exec.ts';
+import { connect } from '../support/connect.ts';
 import { useSandbox } from '../support/hooks.ts';
 import { object, pod } from '../support/objects.ts';
 
@@ -16,13 +16,10 @@ describe('pod exec, through the API server to a stand-in kubelet', () => {
   const sandbox = useSandbox();
   let traced;
 
-  function connect(flags = {}, signal = new AbortController().signal) {
-    const options = { retries: 4, concurrency: 1, requestTimeoutMs: 60_000, userAgent: 'test', warn: assert.fail };
-    const trace = (line) => traced.push(line);
-    return Cluster.connect({ kubeconfig: sandbox.kubeconfig, ...flags }, { ...options, trace }, signal);
-  }
+  const connectAs = (flags, signal) =>
+    connect(sandbox, { flags, signal, retries: 4, concurrency: 1, trace: (line) => traced.push(line) });
   const run = async (words, { flags, timeoutMs = 30_000, signal } = {}) =>
-    (await connect(flags, signal)).exec.run(POD, { container: 'main', words, timeoutMs });
+    (await connectAs(flags, signal)).exec.run(POD, { container: 'main', words, timeoutMs });
 
   before(() =>
     sandbox.reset([
@@ -53,7 +50,7 @@ describe('pod exec, through the API server to a stand-in kubelet', () => {
   });
 
   it('runs a fixed command for a reader, and traces it without the token', async () => {
-    const { inspector } = await connect();
+    const { inspector } = await connectAs();
     assert.equal((await inspector.inspect(POD, FixedCommand.of('main', ['true']))).exitCode, 0);
     assert.match(traced.join('\n'), /^GET \/api\/v1\/namespaces\/apps\/pods\/web\/exec\?\S+ 101 \(exit 0\) \d+ms$/);
     assert.ok(!traced[0].includes(sandbox.plane.token));

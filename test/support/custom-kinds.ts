@@ -36,6 +36,7 @@ const GROUPS = {
   'postgresql.cnpg.io/v1': { Cluster: {} },
   'rabbitmq.com/v1beta1': { RabbitmqCluster: {} },
   'source.toolkit.fluxcd.io/v1': {
+    Bucket: {},
     ExternalArtifact: {},
     GitRepository: { plural: 'gitrepositories' },
     HelmChart: {},

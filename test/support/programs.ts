@@ -17,23 +17,36 @@ function locate(name, folders) {
   return folders.map((folder) => path.join(folder, name)).find((file) => existsSync(file));
 }
 
+const cacheOf = (env) => path.join(env.XDG_CACHE_HOME || path.join(os.homedir(), '.cache'), 'kubectl-cozy');
+const pathOf = (env) => (env.PATH ?? '').split(path.delimiter).filter(Boolean);
+
+/** Gives what went wrong, as a list. Without micromamba, nothing is tried. */
+function installFromConda(packages, prefix, env, log) {
+  const micromamba = locate('micromamba', pathOf(env));
+  if (!micromamba) return [];
+  log(`Installing ${packages.join(' ')} from conda-forge into ${prefix}`);
+  const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--channel', 'conda-forge', ...packages];
+  const { status } = spawnSync(micromamba, args, { env, stdio: ['ignore', 2, 2] });
+  return status === 0 ? [] : [`micromamba ended with ${status}`];
+}
+
+/** Only the tests of prompts need it. */
+export function findTmux(env = process.env) {
+  const prefix = path.join(cacheOf(env), 'tmux');
+  const found = () => locate('tmux', [...pathOf(env), path.join(prefix, 'bin')]);
+  if (!found()) installFromConda(['tmux'], prefix, env, console.error);
+  if (!found()) throw new Error('The terminal tests need tmux: install it, or micromamba, and try again.');
+  return found();
+}
+
 /** The path of each program, by name. Throws, saying what to install, if one cannot be had. */
 export async function findPrograms({ env = process.env, sources = officialSources(), log = console.error } = {}) {
-  const cache = path.join(env.XDG_CACHE_HOME || path.join(os.homedir(), '.cache'), 'kubectl-cozy', KUBERNETES_VERSION);
-  const [conda, downloads] = [path.join(cache, 'conda'), path.join(cache, 'downloads')];
-  const onPath = (env.PATH ?? '').split(path.delimiter).filter(Boolean);
+  const [conda, downloads] = ['conda', 'downloads'].map((name) => path.join(cacheOf(env), KUBERNETES_VERSION, name));
   // Once the cache is filled it goes before PATH, whose kubectl may be of any age.
-  const folders = [env.KUBEBUILDER_ASSETS, path.join(conda, 'bin'), downloads, ...onPath].filter(Boolean);
+  const folders = [env.KUBEBUILDER_ASSETS, path.join(conda, 'bin'), downloads, ...pathOf(env)].filter(Boolean);
   const missing = () => PROGRAMS.filter((name) => !locate(name, folders));
-  const failures = [];
 
-  const micromamba = locate('micromamba', onPath);
-  if (missing().length && micromamba) {
-    log(`Installing ${CONDA_PACKAGES.join(' ')} from conda-forge into ${conda}`);
-    const args = ['create', '--yes', '--quiet', '--prefix', conda, '--channel', 'conda-forge', ...CONDA_PACKAGES];
-    const { status } = spawnSync(micromamba, args, { env, stdio: ['ignore', 2, 2] });
-    if (status !== 0) failures.push(`micromamba ended with ${status}`);
-  }
+  const failures = missing().length ? installFromConda(CONDA_PACKAGES, conda, env, log) : [];
   for (const name of missing()) {
     log(`Downloading ${name} into ${downloads}`);
     await download(name, sources[name], downloads).catch((error) => failures.push(error.message));

@@ -103,6 +103,10 @@ export class Store {
     return this.#listType(this.#typeNamed(kind), namespace);
   }
 
+  pathOf(kind) {
+    return urlOf(this.#typeNamed(kind));
+  }
+
   /** A merge patch; its `status` goes to the subresource. */
   async patch(id, patch) {
     const { type, url } = this.#locate(id);

@@ -1,21 +1,18 @@
 // A real terminal for the tests of prompts and live output.
 import { execFileSync } from 'node:child_process';
 import { eventually } from './eventually.ts';
+import { findTmux } from './programs.ts';
 
 /** Runs a shell command line in a tmux server of its own. When it ends, the screen shows `[exit N]`. */
 export function openTerminal(sandbox, commandLine, { columns = 120, rows = 50, env = {} } = {}) {
   const socket = `${sandbox.home}/tmux`;
-  const tmux = (...args) => {
-    try {
-      return execFileSync('tmux', ['-u', '-f', '/dev/null', '-S', socket, ...args], {
-        env: { ...sandbox.env, SHELL: '/bin/sh', ...env },
-        cwd: sandbox.home,
-        encoding: 'utf8',
-      });
-    } catch (error) {
-      throw error.code === 'ENOENT' ? new Error('The terminal tests need tmux: install it and try again.') : error;
-    }
-  };
+  const program = findTmux();
+  const tmux = (...args) =>
+    execFileSync(program, ['-u', '-f', '/dev/null', '-S', socket, ...args], {
+      env: { ...sandbox.env, SHELL: '/bin/sh', ...env },
+      cwd: sandbox.home,
+      encoding: 'utf8',
+    });
   // The trap lets the shell outlive a Ctrl-C, to print the exit code.
   const script = `trap : INT; ${commandLine}; echo "[exit $?]"; sleep 120`;
   tmux('new-session', '-d', '-x', String(columns), '-y', String(rows), 'sh', '-c', script);

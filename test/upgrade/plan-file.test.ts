@@ -60,7 +60,7 @@ describe('upgrade: plan files', () => {
     [CLEAN.replace('    apps:', '    control:'), /line 13: the key "control" is repeated/],
     [CLEAN.replace('kind: KubeUpgradePlan', 'kind: UpgradePlan'), /line 2: .* only the kind "UpgradePlan"/],
     [CLEAN.replace('kind: ', 'kind:\u00A0'), /line 2: .*no-break space/],
-    [CLEAN.replace('spec:', 'spec:\n  <<: 1'), /not valid YAML: Merge sources/],
+    [CLEAN.replace('spec:', 'spec:\n  <<: 1'), /<< must be given a map/],
     [`\`\`\`yaml\n${CLEAN}\`\`\`\n`, /line 1: .*Markdown code fence/],
     [`${CLEAN}---\n${CLEAN}`, /line 19: a second KubeUpgradePlan/],
     ['# nothing\n', /it is empty/],

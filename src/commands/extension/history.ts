@@ -1,8 +1,8 @@
 import { EXIT, type ExitCode } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { extensionFlags, queryOf, requiredName } from '../../lib/cli/views/extension/flags.ts';
-import { historyView } from '../../lib/cli/views/extension/history.ts';
+import { extensionFlags, queryOf, requiredName } from '../../lib/cli/extension/flags.ts';
+import { historyView } from '../../lib/cli/extension/history.ts';
 import { readHistory } from '../../lib/extension/history.ts';
 
 export default class History extends ReadCommand<typeof History> {
@@ -21,7 +21,7 @@ export default class History extends ReadCommand<typeof History> {
     const { reader } = await this.connect();
     terminal.progress('Reading revisions');
     const { report, failure } = await readHistory(reader, query);
-    await this.report(report, historyView);
+    this.report(report, historyView);
     if (failure) throw failure;
     return EXIT.done;
   }

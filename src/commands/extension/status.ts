@@ -2,8 +2,8 @@ import type { ExitCode } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
 import { checkFlag } from '../../lib/cli/flags.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { extensionFlags, optionalName, queryOf } from '../../lib/cli/views/extension/flags.ts';
-import { statusView } from '../../lib/cli/views/extension/status.ts';
+import { extensionFlags, optionalName, queryOf } from '../../lib/cli/extension/flags.ts';
+import { statusView } from '../../lib/cli/extension/status.ts';
 import { readStatus } from '../../lib/extension/status.ts';
 
 export default class Status extends ReadCommand<typeof Status> {
@@ -24,7 +24,7 @@ export default class Status extends ReadCommand<typeof Status> {
     const { reader } = await this.connect();
     terminal.progress('Reading extensions');
     const { report, failure } = await readStatus(reader, query);
-    await this.report(report, (_, wide) => statusView(report, query.selection, wide));
+    this.report(report, (_, wide) => statusView(report, query.selection, wide));
     if (failure) throw failure;
     return this.attentionIf(this.flags.check && report.items.some(({ healthy }) => !healthy));
   }

@@ -2,8 +2,8 @@ import { EXIT, type ExitCode } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
 import { durationFlag } from '../../lib/cli/flags.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { extensionFlags, optionalName, queryOf } from '../../lib/cli/views/extension/flags.ts';
-import { waitDetails, waitHeadline, whyView } from '../../lib/cli/views/extension/why.ts';
+import { extensionFlags, optionalName, queryOf } from '../../lib/cli/extension/flags.ts';
+import { waitDetails, waitHeadline, whyView } from '../../lib/cli/extension/why.ts';
 import { waitForHealth } from '../../lib/extension/wait.ts';
 
 export default class Wait extends ReadCommand<typeof Wait> {
@@ -31,7 +31,7 @@ export default class Wait extends ReadCommand<typeof Wait> {
       onReading: (diagnosis, unread) =>
         terminal.status(waitHeadline(diagnosis, unread, query.selection), () => waitDetails(diagnosis)),
     });
-    await this.report(outcome.report, (_, wide) => whyView(outcome, query.selection, wide));
+    this.report(outcome.report, (_, wide) => whyView(outcome, query.selection, wide));
     if (outcome.failure) throw outcome.failure;
     return EXIT.done;
   }

@@ -1,8 +1,8 @@
 import { EXIT, type ExitCode } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { extensionFlags, optionalName, queryOf } from '../../lib/cli/views/extension/flags.ts';
-import { whyView } from '../../lib/cli/views/extension/why.ts';
+import { extensionFlags, optionalName, queryOf } from '../../lib/cli/extension/flags.ts';
+import { whyView } from '../../lib/cli/extension/why.ts';
 import { readWhy } from '../../lib/extension/why.ts';
 
 export default class Why extends ReadCommand<typeof Why> {
@@ -22,7 +22,7 @@ export default class Why extends ReadCommand<typeof Why> {
     const { reader } = await this.connect();
     terminal.progress('Reading extensions');
     const outcome = await readWhy(reader, query);
-    await this.report(outcome.report, (_, wide) => whyView(outcome, query.selection, wide));
+    this.report(outcome.report, (_, wide) => whyView(outcome, query.selection, wide));
     if (outcome.failure) throw outcome.failure;
     return EXIT.done;
   }

@@ -1,10 +1,10 @@
 import { EXIT, type ExitCode } from '../../lib/base/errors.ts';
 import { WriteCommand } from '../../lib/cli/command.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { budgetFlags, linstorNamespaceFlag } from '../../lib/cli/views/linstor/flags.ts';
-import { planView, question, resultView, unchangedView } from '../../lib/cli/views/linstor/prepare.ts';
-import { prepareFlags } from '../../lib/cli/views/linstor/prepare-flags.ts';
-import { showProgress, showTimeOut } from '../../lib/cli/views/linstor/wait.ts';
+import { budgetFlags, linstorNamespaceFlag } from '../../lib/cli/linstor/flags.ts';
+import { planView, question, resultView, unchangedView } from '../../lib/cli/linstor/prepare.ts';
+import { prepareFlags } from '../../lib/cli/linstor/prepare-flags.ts';
+import { showProgress, showTimeOut } from '../../lib/cli/linstor/wait.ts';
 import { LINSTOR_NAMESPACE, linstorIn } from '../../lib/linstor/controller.ts';
 import { Preparation, reportOf } from '../../lib/linstor/prepare/apply.ts';
 import { assignDisks, parseDevices } from '../../lib/linstor/prepare/devices.ts';
@@ -41,11 +41,11 @@ export default class LinstorPrepare extends WriteCommand<typeof LinstorPrepare> 
     const plan = await readPlan(linstor, { disks, pool, provider, wipe, replicas, metalLbAddresses });
     this.showPlan(cluster, planView(plan, this.wide));
     if (plan.blockers.length && !this.flags['dry-run']) {
-      await this.report(reportOf(plan, []), () => []);
+      this.report(reportOf(plan, []), () => []);
       throw refusalOf(plan);
     }
     if (this.flags['dry-run'] || !hasWork(plan)) {
-      await this.report(reportOf(plan, plan.changes), () => unchangedView(plan));
+      this.report(reportOf(plan, plan.changes), () => unchangedView(plan));
       return plan.blockers.length ? EXIT.attention : EXIT.done;
     }
 

@@ -2,8 +2,8 @@ import { type ExitCode, Failure } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
 import { checkFlag } from '../../lib/cli/flags.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { linstorNamespaceFlag, probeFlag, suggestProbe } from '../../lib/cli/views/linstor/flags.ts';
-import { statusView } from '../../lib/cli/views/linstor/status.ts';
+import { linstorNamespaceFlag, probeFlag, suggestProbe } from '../../lib/cli/linstor/flags.ts';
+import { statusView } from '../../lib/cli/linstor/status.ts';
 import { linstorIn } from '../../lib/linstor/controller.ts';
 import { readStatus, statusRecord } from '../../lib/linstor/status.ts';
 
@@ -26,7 +26,7 @@ export default class LinstorStatus extends ReadCommand<typeof LinstorStatus> {
     const linstor = linstorIn(await this.connect(), namespace);
     terminal.progress('Asking LINSTOR');
     const status = await readStatus(linstor, probe);
-    await this.report(statusRecord(status), (_record, wide) => statusView(status, probe === 'exec', wide));
+    this.report(statusRecord(status), (_record, wide) => statusView(status, probe === 'exec', wide));
     const [first, ...others] = status.failures.map(suggestProbe);
     if (first) {
       throw new Failure(first.message, { details: others.map(({ message }) => `also: ${message}`), next: first.next });

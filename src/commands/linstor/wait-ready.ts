@@ -1,8 +1,8 @@
 import { Flags } from '@oclif/core';
 import { EXIT, type ExitCode, UsageError } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
-import { budgetFlags, linstorNamespaceFlag, probeFlag, suggestProbe } from '../../lib/cli/views/linstor/flags.ts';
-import { readyView, showProgress, showTimeOut } from '../../lib/cli/views/linstor/wait.ts';
+import { budgetFlags, linstorNamespaceFlag, probeFlag, suggestProbe } from '../../lib/cli/linstor/flags.ts';
+import { readyView, showProgress, showTimeOut } from '../../lib/cli/linstor/wait.ts';
 import { LINSTOR_NAMESPACE } from '../../lib/linstor/controller.ts';
 import { nodeRecords } from '../../lib/linstor/nodes.ts';
 import { waitForLinstor } from '../../lib/linstor/wait.ts';
@@ -44,7 +44,7 @@ export default class LinstorWaitReady extends ReadCommand<typeof LinstorWaitRead
       throw suggestProbe(error);
     });
     const record = { ready: result.ready, stage: result.ready ? null : result.stage, nodes: nodeRecords(result.nodes) };
-    await this.report(record, () => (result.ready ? readyView(result.nodes, synced) : []));
+    this.report(record, () => (result.ready ? readyView(result.nodes, synced) : []));
     if (!result.ready) throw showTimeOut(result, namespace);
     return EXIT.done;
   }

@@ -1,7 +1,7 @@
 import { Args } from '@oclif/core';
 import type { ExitCode } from '../../lib/base/errors.ts';
-import { MigrationCommand } from '../../lib/cli/views/migrate/command.ts';
-import { migrationFlags } from '../../lib/cli/views/migrate/flags.ts';
+import { MigrationCommand } from '../../lib/cli/migrate/command.ts';
+import { migrationFlags } from '../../lib/cli/migrate/flags.ts';
 import { checkName } from '../../lib/migrate/names.ts';
 import { previewRepair } from '../../lib/migrate/preview-repair.ts';
 import { readScope } from '../../lib/migrate/settings.ts';

@@ -1,8 +1,8 @@
 import type { ExitCode } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
 import { checkFlag } from '../../lib/cli/flags.ts';
-import { scopeFlags, targetFlag } from '../../lib/cli/views/migrate/flags.ts';
-import { statusView } from '../../lib/cli/views/migrate/status.ts';
+import { scopeFlags, targetFlag } from '../../lib/cli/migrate/flags.ts';
+import { statusView } from '../../lib/cli/migrate/status.ts';
 import { askedTarget, readScope } from '../../lib/migrate/settings.ts';
 import { readStatus } from '../../lib/migrate/status.ts';
 
@@ -23,7 +23,7 @@ export default class MigrateStatus extends ReadCommand<typeof MigrateStatus> {
     const asked = askedTarget(scope.table, this.flags.to);
     const { reader } = await this.connect();
     const status = await readStatus(reader, scope, asked);
-    await this.report(status, statusView);
+    this.report(status, statusView);
     return this.attentionIf(this.flags.check && status.state !== 'current');
   }
 }

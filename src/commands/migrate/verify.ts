@@ -1,8 +1,8 @@
 import { Args } from '@oclif/core';
 import { type ExitCode, Failure } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
-import { scopeFlags } from '../../lib/cli/views/migrate/flags.ts';
-import { verificationView } from '../../lib/cli/views/migrate/verify.ts';
+import { scopeFlags } from '../../lib/cli/migrate/flags.ts';
+import { verificationView } from '../../lib/cli/migrate/verify.ts';
 import { checkName } from '../../lib/migrate/names.ts';
 import { readScope } from '../../lib/migrate/settings.ts';
 import { describeSlot } from '../../lib/migrate/slots.ts';
@@ -26,7 +26,7 @@ export default class MigrateVerify extends ReadCommand<typeof MigrateVerify> {
     const scope = await readScope(this.flags);
     const { reader } = await this.connect();
     const verification = await verifyMigrations(reader, scope, this.words);
-    await this.report(verification, verificationView);
+    this.report(verification, verificationView);
     const unknown = verification.migrations.filter(({ result }) => result === 'unknown');
     if (unknown.length) {
       throw new Failure('not every migration could be checked', {

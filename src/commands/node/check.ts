@@ -1,8 +1,8 @@
 import { Args } from '@oclif/core';
 import { checkNode, NODE_CHECKS } from '../../lib/checks/node/index.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
-import { EXIT_BY_VERDICT, runOptions, skipFlag } from '../../lib/cli/views/checks/flags.ts';
-import { nodeReportView } from '../../lib/cli/views/checks/report.ts';
+import { EXIT_BY_VERDICT, runOptions, skipFlag } from '../../lib/cli/checks/flags.ts';
+import { nodeReportView } from '../../lib/cli/checks/report.ts';
 
 export default class NodeCheck extends ReadCommand<typeof NodeCheck> {
   static override summary = 'Say whether a node can be drained and rebooted now.';
@@ -27,7 +27,7 @@ Exits 3 if a check fails, 1 if one could not read what it needs, and 0 otherwise
   async run() {
     const options = runOptions(this.flags, NODE_CHECKS);
     const report = await checkNode(await this.connect(), this.args.node, options);
-    await this.report(report, nodeReportView);
+    this.report(report, nodeReportView);
     return EXIT_BY_VERDICT[report.verdict];
   }
 }

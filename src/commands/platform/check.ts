@@ -4,8 +4,8 @@ import { checkPlatform, PLATFORM_CHECKS, readBaseline } from '../../lib/checks/p
 import { ReadCommand } from '../../lib/cli/command.ts';
 import { checked } from '../../lib/cli/flags.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { EXIT_BY_VERDICT, releaseFlag, runOptions, skipFlag } from '../../lib/cli/views/checks/flags.ts';
-import { platformReportView } from '../../lib/cli/views/checks/report.ts';
+import { EXIT_BY_VERDICT, releaseFlag, runOptions, skipFlag } from '../../lib/cli/checks/flags.ts';
+import { platformReportView } from '../../lib/cli/checks/report.ts';
 
 export default class PlatformCheck extends ReadCommand<typeof PlatformCheck> {
   static override summary = 'Say whether the platform is ready for a Cozystack release, and what an upgrade broke.';
@@ -42,7 +42,7 @@ Exits 3 if a check fails, 1 if one could not read what it needs, and 0 otherwise
     const options = runOptions(this.flags, PLATFORM_CHECKS);
     const baseline = await readBaseline(this.flags.baseline, save);
     const { report, saved } = await checkPlatform(await this.connect(), { to, from, baseline, save }, options);
-    await this.report(report, platformReportView);
+    this.report(report, platformReportView);
     if (saved && !saved.ok) throw saved.error;
     if (saved) terminal.note(`Saved a baseline of ${count(saved.value, 'object')} in ${save ?? ''}.`);
     return EXIT_BY_VERDICT[report.verdict];

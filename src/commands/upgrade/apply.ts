@@ -1,10 +1,11 @@
 import { Flags } from '@oclif/core';
 import { EXIT, type ExitCode, UsageError } from '../../lib/base/errors.ts';
+import { dryRunView } from '../../lib/cli/findings.ts';
 import { durationFlag, optionalDurationFlag } from '../../lib/cli/flags.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { liveProgress, outcomeView, passView, remindersView, writtenLine } from '../../lib/cli/views/upgrade/apply.ts';
-import { DeletingCommand } from '../../lib/cli/views/upgrade/command.ts';
-import { passFlags, planFlags, requestOf, warnOfIdleFlags } from '../../lib/cli/views/upgrade/flags.ts';
+import { liveProgress, outcomeView, passView, remindersView, writtenLine } from '../../lib/cli/upgrade/apply.ts';
+import { DeletingCommand } from '../../lib/cli/upgrade/command.ts';
+import { passFlags, planFlags, requestOf, warnOfIdleFlags } from '../../lib/cli/upgrade/flags.ts';
 import { locate } from '../../lib/upgrade/locate.ts';
 import { changesOfPass } from '../../lib/upgrade/pass.ts';
 import { groupsIn } from '../../lib/upgrade/progress.ts';
@@ -21,15 +22,15 @@ export default class UpgradeApply extends DeletingCommand<typeof UpgradeApply> {
     'Makes one pass: stores the plan, and hands over each group whose dependencies are complete. With a blocker it writes nothing. It exits 3 if nodes are in error, and is safe to stop and run again.';
   static override examples = [
     {
-      description: 'See what one pass would write',
+      description: 'See what one pass would write:',
       command: '<%= config.bin %> <%= command.id %> -f plan.yaml --dry-run',
     },
     {
-      description: 'Take a k3s cluster through all waves',
+      description: 'Take a k3s cluster through all waves:',
       command: '<%= config.bin %> <%= command.id %> --to v1.33.4+k3s1 --parallel 3 --drain --wait',
     },
     {
-      description: 'Keep following a plan file',
+      description: 'Keep following a plan file:',
       command: '<%= config.bin %> <%= command.id %> -f plan.yaml --watch --yes',
     },
   ];
@@ -67,8 +68,8 @@ export default class UpgradeApply extends DeletingCommand<typeof UpgradeApply> {
       reporter: terminal,
       onSurvey: liveProgress(before),
     });
-    await this.report(reportOf(last, changes), (_, wide) =>
-      outcomeView(before, last, writtenLine(changes, dryRun), wide),
+    this.report(reportOf(last, changes), (_, wide) =>
+      outcomeView(before, last, dryRun ? dryRunView(last.blockers) : [writtenLine(changes)], wide),
     );
     if (failure) throw failure;
     terminal.printAside(remindersView(last, dryRun));

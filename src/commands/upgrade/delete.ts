@@ -1,7 +1,7 @@
 import { Flags } from '@oclif/core';
 import type { ExitCode } from '../../lib/base/errors.ts';
-import { DeletingCommand } from '../../lib/cli/views/upgrade/command.ts';
-import { planFlags, requestOf } from '../../lib/cli/views/upgrade/flags.ts';
+import { DeletingCommand } from '../../lib/cli/upgrade/command.ts';
+import { planFlags, requestOf } from '../../lib/cli/upgrade/flags.ts';
 import { locate } from '../../lib/upgrade/locate.ts';
 import { planDeletion } from '../../lib/upgrade/teardown.ts';
 
@@ -12,7 +12,7 @@ export default class UpgradeDelete extends DeletingCommand<typeof UpgradeDelete>
   static override examples = [
     '<%= config.bin %> <%= command.id %>',
     {
-      description: 'Give up on a node whose upgrade hangs',
+      description: 'Give up on a node whose upgrade hangs:',
       command: '<%= config.bin %> <%= command.id %> --force --yes',
     },
   ];

@@ -1,9 +1,9 @@
 import { Flags } from '@oclif/core';
 import type { ExitCode } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
-import { emit } from '../../lib/cli/views/upgrade/emit.ts';
-import { passFlags, planFlags, requestOf, warnOfIdleFlags } from '../../lib/cli/views/upgrade/flags.ts';
-import { planView } from '../../lib/cli/views/upgrade/report.ts';
+import { emit } from '../../lib/cli/upgrade/emit.ts';
+import { passFlags, planFlags, requestOf, warnOfIdleFlags } from '../../lib/cli/upgrade/flags.ts';
+import { planView } from '../../lib/cli/upgrade/report.ts';
 import { reportOf } from '../../lib/upgrade/report.ts';
 import { noPlan, survey } from '../../lib/upgrade/survey.ts';
 
@@ -13,12 +13,12 @@ export default class UpgradePlan extends ReadCommand<typeof UpgradePlan> {
     'Checks a KubeUpgradePlan against the live nodes and lists every blocker and warning at once. It writes nothing, and exits 3 if `upgrade apply` would be refused.';
   static override examples = [
     {
-      description: 'The control plane first, then the workers',
+      description: 'The control plane first, then the workers:',
       command: '<%= config.bin %> <%= command.id %> --to v1.33.4',
     },
-    { description: 'Check a plan file', command: '<%= config.bin %> <%= command.id %> -f plan.yaml' },
+    { description: 'Check a plan file:', command: '<%= config.bin %> <%= command.id %> -f plan.yaml' },
     {
-      description: 'Start a plan file of your own',
+      description: 'Start a plan file of your own:',
       command: '<%= config.bin %> <%= command.id %> --to v1.33.4+k3s1 --emit plan > plan.yaml',
     },
   ];
@@ -37,7 +37,7 @@ export default class UpgradePlan extends ReadCommand<typeof UpgradePlan> {
     if (!found) throw noPlan();
     warnOfIdleFlags(found, request);
     if (this.flags.emit) emit(found, this.flags.emit, this.flags.output === 'json');
-    else await this.report(reportOf(found), (_, wide) => planView(found, wide));
+    else this.report(reportOf(found), (_, wide) => planView(found, wide));
     return this.attentionIf(found.blockers.length > 0);
   }
 }

@@ -1,8 +1,8 @@
 import type { ExitCode } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
 import { checkFlag } from '../../lib/cli/flags.ts';
-import { planFlags, requestOf } from '../../lib/cli/views/upgrade/flags.ts';
-import { statusView } from '../../lib/cli/views/upgrade/report.ts';
+import { planFlags, requestOf } from '../../lib/cli/upgrade/flags.ts';
+import { statusView } from '../../lib/cli/upgrade/report.ts';
 import { reportOf } from '../../lib/upgrade/report.ts';
 import { isSettled, survey } from '../../lib/upgrade/survey.ts';
 
@@ -12,7 +12,7 @@ export default class UpgradeStatus extends ReadCommand<typeof UpgradeStatus> {
     'Works the state out from the live nodes, never from a stored status. A node is done only when its kubelet reports the target version.';
   static override examples = [
     '<%= config.bin %> <%= command.id %>',
-    { description: 'Gate a pipeline on the upgrade', command: '<%= config.bin %> <%= command.id %> --check -o json' },
+    { description: 'Gate a pipeline on the upgrade:', command: '<%= config.bin %> <%= command.id %> --check -o json' },
   ];
   static override flags = {
     ...planFlags,
@@ -22,7 +22,7 @@ export default class UpgradeStatus extends ReadCommand<typeof UpgradeStatus> {
   async run(): Promise<ExitCode> {
     const request = await requestOf(this.flags);
     const found = await survey((await this.connect()).reader, request);
-    await this.report(found ? reportOf(found) : { plan: null }, (_, wide) => statusView(found, wide));
+    this.report(found ? reportOf(found) : { plan: null }, (_, wide) => statusView(found, wide));
     return this.attentionIf(this.flags.check && !(found && isSettled(found)));
   }
 }

@@ -2,11 +2,12 @@ import { Flags } from '@oclif/core';
 import { EXIT, type ExitCode } from '../../lib/base/errors.ts';
 import { throwIfFailed } from '../../lib/change/apply.ts';
 import { WriteCommand } from '../../lib/cli/command.ts';
+import { dryRunView } from '../../lib/cli/findings.ts';
 import { backupDirFlag } from '../../lib/cli/flags.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { chooseRepairs } from '../../lib/cli/views/workloads/choose.ts';
-import { scopeFlags } from '../../lib/cli/views/workloads/flags.ts';
-import { dryRunView, outcomeView, planView, repairCounts } from '../../lib/cli/views/workloads/repairs.ts';
+import { chooseRepairs } from '../../lib/cli/workloads/choose.ts';
+import { scopeFlags } from '../../lib/cli/workloads/flags.ts';
+import { outcomeView, planView, repairCounts } from '../../lib/cli/workloads/repairs.ts';
 import { applyRepairs, preview } from '../../lib/workloads/apply.ts';
 import { planRepairs } from '../../lib/workloads/plan.ts';
 import { repairReport } from '../../lib/workloads/report.ts';
@@ -44,14 +45,14 @@ export default class WorkloadsAdoptOrphans extends WriteCommand<typeof Workloads
     let plan = planRepairs(await readSurvey(cluster.reader, flags, terminal), flags.prune);
     this.showPlan(cluster, planView(plan, this.wide));
     if (flags['dry-run']) {
-      await this.report(repairReport(plan, preview(plan)), () => dryRunView(plan));
+      this.report(repairReport(plan, preview(plan)), () => (plan.repairs.length ? dryRunView() : []));
       return EXIT.done;
     }
 
     if (plan.repairs.length && !flags.yes && terminal.interactive) plan = await chooseRepairs(plan, this.wide);
     if (plan.repairs.length) await this.confirm(`Make these repairs (${repairCounts(plan.repairs)})?`);
     const { outcome, tasks } = await applyRepairs(cluster, plan, flags['backup-dir'], terminal);
-    await this.report(repairReport(plan, outcome), (_, wide) => outcomeView(plan, outcome, wide));
+    this.report(repairReport(plan, outcome), (_, wide) => outcomeView(plan, outcome, wide));
     cluster.signal.throwIfAborted();
     throwIfFailed(tasks);
     return EXIT.done;

@@ -2,8 +2,8 @@ import type { ExitCode } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
 import { checkFlag } from '../../lib/cli/flags.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { scopeFlags } from '../../lib/cli/views/workloads/flags.ts';
-import { listView } from '../../lib/cli/views/workloads/list.ts';
+import { scopeFlags } from '../../lib/cli/workloads/flags.ts';
+import { listView } from '../../lib/cli/workloads/list.ts';
 import { hasFaults, listReport } from '../../lib/workloads/report.ts';
 import { readSurvey } from '../../lib/workloads/survey.ts';
 
@@ -34,7 +34,7 @@ export default class WorkloadsList extends ReadCommand<typeof WorkloadsList> {
   async run(): Promise<ExitCode> {
     const { reader } = await this.connect();
     const survey = await readSurvey(reader, this.flags, terminal);
-    await this.report(listReport(survey), (_, wide) => listView(survey, this.flags.namespace, wide));
+    this.report(listReport(survey), (_, wide) => listView(survey, this.flags.namespace, wide));
     return this.attentionIf(this.flags.check && hasFaults(survey));
   }
 }

@@ -44,3 +44,14 @@ export function once<T>(make: () => T): () => T {
   let made: { value: T } | undefined;
   return () => (made ??= { value: make() }).value;
 }
+
+/** Calls `make` once for each argument, or for each `keyOf` of one. */
+export function memoize<A, T>(make: (argument: A) => T, keyOf: (argument: A) => string = String): (argument: A) => T {
+  const made = new Map<string, { value: T }>();
+  return (argument) => {
+    const key = keyOf(argument);
+    const entry = made.get(key) ?? { value: make(argument) };
+    made.set(key, entry);
+    return entry.value;
+  };
+}

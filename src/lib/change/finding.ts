@@ -1,3 +1,4 @@
+import { Failure } from '../base/errors.ts';
 import { idOf, type KubeObject } from '../kube/objects.ts';
 
 /** A blocker, warning or finding. The message does not repeat the object: they are printed side by side. */
@@ -13,4 +14,10 @@ export function finding(reason: string, object: KubeObject | string | null, mess
 
 export function describeFinding({ object, message }: Finding): string {
   return object ? `${object}: ${message}` : message;
+}
+
+/** How every command that writes ends when its plan has blockers. */
+export function refusal(blockers: readonly Finding[], next = 'Clear these, then run the command again.'): Failure {
+  const details = blockers.map((blocker) => `${describeFinding(blocker)} (${blocker.reason})`);
+  return new Failure('the plan is refused, so nothing was changed', { details, next });
 }

@@ -1,19 +1,8 @@
-// The commands that findings offer for pasting. Nothing here is ever run by the plugin.
+// The arguments of the kubectl commands that findings offer for pasting.
 import { groupOf, type KubeObject, placeOf, type Ref, type TypeMeta } from '../kube/objects.ts';
 
 /** An object, or as much of one as names it. */
 export type Named = TypeMeta & { metadata: Ref };
-
-function quote(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
-}
-
-/** `kubectl` with these arguments, safe for a shell. `flags` go before a `--`, after which they would be the pod's. */
-export function commandLine(args: string, flags: readonly string[]): string {
-  const words = args.split(' ');
-  const end = words.includes('--') ? words.indexOf('--') : words.length;
-  return ['kubectl', ...words.toSpliced(end, 0, ...flags)].map(quote).join(' ');
-}
 
 /** A custom kind goes with its group: several groups have a `Cluster` or a `Package`. */
 export function target(object: Named): string {

@@ -1,8 +1,7 @@
 import { attempt, UsageError } from '../base/errors.ts';
 import type { Reporter } from '../base/reporter.ts';
-import type { ReadableCluster } from '../kube/cluster.ts';
+import { kubectlLine } from '../kube/command-lines.ts';
 import { type Check, type CheckFinding, incomplete, type Outcome, skipped, type Verdict } from './check.ts';
-import { commandLine } from './kubectl.ts';
 
 /** Worst first. */
 export const VERDICTS = ['unknown', 'fail', 'warn', 'pass', 'skipped'] as const satisfies readonly Verdict[];
@@ -24,8 +23,6 @@ export interface Results {
 
 export interface RunOptions {
   skip: ReadonlySet<string>;
-  /** The flags, other than --context, that chose the cluster and the user. */
-  connection: readonly string[];
   reporter: Reporter;
 }
 
@@ -47,29 +44,26 @@ async function outcomeOf<Context>(check: Check<Context>, context: Context): Prom
   return result.ok ? result.value : incomplete({ verdict: 'unknown', summary: '', findings: [] }, [result.error]);
 }
 
-function reported({ kubectl, related, ...finding }: CheckFinding, flags: readonly string[]): ReportedFinding {
+function reported({ kubectl, related, ...finding }: CheckFinding): ReportedFinding {
   return {
     ...finding,
     ...(related && { related: related.toSorted() }),
-    ...(kubectl && { command: commandLine(kubectl, flags) }),
+    ...(kubectl && { command: kubectlLine(kubectl) }),
   };
 }
 
 /** Runs all checks side by side. One that cannot read what it needs is `unknown`, and holds no other up. */
-export async function runChecks<Context extends { cluster: ReadableCluster }>(
+export async function runChecks<Context>(
   checks: readonly Check<Context>[],
   context: Context,
-  { skip, connection, reporter }: RunOptions,
+  { skip, reporter }: RunOptions,
 ): Promise<Results> {
-  // The context is named even if it is the current one: by the time a command is pasted, it may no longer be.
-  const { context: name } = context.cluster.identity;
-  const flags = [...(name ? ['--context', name] : []), ...connection];
   let done = 0;
   const results = await Promise.all(
     checks.map(async (check) => {
       const outcome = skip.has(check.id) ? skipped('left out by --skip') : await outcomeOf(check, context);
       reporter.progress('Checking', { done: ++done, total: checks.length });
-      return { id: check.id, ...outcome, findings: outcome.findings.map((finding) => reported(finding, flags)) };
+      return { id: check.id, ...outcome, findings: outcome.findings.map(reported) };
     }),
   );
   const worst = VERDICTS.find((verdict) => results.some((result) => result.verdict === verdict));

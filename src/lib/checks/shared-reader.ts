@@ -1,4 +1,4 @@
-import { groupBy, once } from '../base/collections.ts';
+import { groupBy, memoize, once } from '../base/collections.ts';
 import { isSelected } from '../change/overlay.ts';
 import { Pod, Secret, StatefulSet } from '../kube/kinds.ts';
 import { groupKindOf, type Observed, placeOf, type Ref, type TypeMeta } from '../kube/objects.ts';
@@ -13,19 +13,16 @@ interface Held {
   byNamespace: () => Map<string | undefined, Observed[]>;
 }
 
-function remembered<T>(memory: Map<string, T>, key: string, make: () => T): T {
-  const value = memory.get(key) ?? make();
-  memory.set(key, value);
-  return value;
-}
-
 /**
  * Lets many checks read as if each were alone, while the server is asked once: a kind is listed whole on first use,
  * and every selection of it is answered from that list. A failure is remembered too, so all who need it see the same.
  */
 export class SharedReader implements Reader {
-  readonly #lists = new Map<string, Promise<Held>>();
-  readonly #lookups = new Map<string, Promise<Lookup>>();
+  readonly #held = memoize((kind: TypeMeta) => this.#hold(kind), groupKindOf);
+  readonly #lookUp = memoize(
+    ([kind, ref]: [TypeMeta, Ref]) => this.base.lookup(kind, ref),
+    ([kind, ref]) => `${groupKindOf(kind)} ${placeOf(ref)}`,
+  );
 
   constructor(private readonly base: Reader) {}
 
@@ -34,12 +31,12 @@ export class SharedReader implements Reader {
   }
 
   lookup(kind: TypeMeta, ref: Ref): Promise<Lookup> {
-    return remembered(this.#lookups, `${groupKindOf(kind)} ${placeOf(ref)}`, () => this.base.lookup(kind, ref));
+    return this.#lookUp([kind, ref]);
   }
 
   async collect<T>(kind: TypeMeta, options: ListOptions, pick: (object: Observed) => T | undefined): Promise<T[]> {
     if (NEVER_HELD.has(groupKindOf(kind))) return this.base.collect(kind, options, pick);
-    const { all, byNamespace } = await remembered(this.#lists, groupKindOf(kind), () => this.#hold(kind));
+    const { all, byNamespace } = await this.#held(kind);
     const candidates = options.namespace === undefined ? all : (byNamespace().get(options.namespace) ?? []);
     return candidates
       .filter((object) => isSelected(object, options))

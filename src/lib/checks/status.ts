@@ -1,5 +1,5 @@
 // What several checks read from an object.
-import { stringAt, valueAt } from '../base/json.ts';
+import { stringAt } from '../base/json.ts';
 import { shorten } from '../base/words.ts';
 import { conditionOf, idFor, isTrue, type KubeObject, labelOf } from '../kube/objects.ts';
 import { HelmRelease } from '../cozystack/kinds.ts';
@@ -17,14 +17,6 @@ export function phaseOf(object: KubeObject): string | undefined {
 /** Of a Pod or a VirtualMachineInstance. */
 export function isFinished(object: KubeObject): boolean {
   return phaseOf(object) === 'Succeeded' || phaseOf(object) === 'Failed';
-}
-
-export function isCordoned(node: KubeObject): boolean {
-  return valueAt(node, 'spec', 'unschedulable') === true;
-}
-
-export function isControlPlane(node: KubeObject): boolean {
-  return labelOf(node, 'node-role.kubernetes.io/control-plane') !== undefined;
 }
 
 /** `statement`, followed by what the controller says in that condition, if anything. */

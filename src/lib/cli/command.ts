@@ -45,9 +45,9 @@ abstract class CozyCommand<T extends typeof Command> extends Command {
   }
 
   /** Prints the result on stdout, in the format asked for. */
-  protected async report<R>(result: R, view: View<R>): Promise<void> {
+  protected report<R>(result: R, view: View<R>): void {
     if (this.flags.output === 'json') terminal.printRaw(toJson(result));
-    else if (this.flags.output === 'yaml') terminal.printRaw(await toYaml(result));
+    else if (this.flags.output === 'yaml') terminal.printRaw(toYaml(result));
     else terminal.print(view(result, this.wide));
   }
 
@@ -90,8 +90,12 @@ export abstract class WriteCommand<T extends typeof Command> extends CozyCommand
       ['Server', identity.server],
     ]);
     terminal.endProgress();
-    if (this.structured) terminal.printAside(sections(where, plan));
-    else terminal.print(sections(where, plan));
+    this.showBelowPlan(sections(where, plan));
+  }
+
+  protected showBelowPlan(view: readonly Block[]): void {
+    if (this.structured) terminal.printAside(view);
+    else terminal.print(view);
   }
 
   /** Returns only if the operator agrees, at the prompt or by `--yes`. */

@@ -1,10 +1,16 @@
 import { Cluster } from '../kube/cluster.ts';
+import { aimCommandLines } from '../kube/command-lines.ts';
 import type { GlobalFlags } from './flags.ts';
 import { watchForInterrupt } from './interrupt.ts';
 import { terminal } from './terminal.ts';
 
+// Never --token: these are printed.
+const REPEATED_FLAGS = ['kubeconfig', 'cluster', 'user', 'server', 'certificate-authority', 'as', 'as-group'] as const;
+
+const withoutPassword = (value: string) => value.replace(/^(https?:\/\/)[^/]*@/, '$1');
+
 /** From here on, Ctrl-C aborts the cluster's signal instead of ending the process, so read standard input first. */
-export function connect(flags: GlobalFlags, userAgent: string): Promise<Cluster> {
+export async function connect(flags: GlobalFlags, userAgent: string): Promise<Cluster> {
   const target = {
     ...flags,
     certificateAuthority: flags['certificate-authority'],
@@ -19,5 +25,13 @@ export function connect(flags: GlobalFlags, userAgent: string): Promise<Cluster>
     trace: flags.verbose ? (line: string) => terminal.trace(line) : undefined,
     warn: (message: string) => terminal.warn(message),
   };
-  return Cluster.connect(target, options, watchForInterrupt());
+  const cluster = await Cluster.connect(target, options, watchForInterrupt());
+  const { context } = cluster.identity;
+  aimCommandLines([
+    ...(context ? [['context', context] as const] : []),
+    ...REPEATED_FLAGS.flatMap((name) =>
+      [flags[name] ?? []].flat().map((value) => [name, withoutPassword(value)] as const),
+    ),
+  ]);
+  return cluster;
 }

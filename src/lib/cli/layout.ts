@@ -2,6 +2,7 @@
 import CliTable from 'cli-table3';
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
+import { memoize } from '../base/collections.ts';
 import { type Block, isPlainAscii, paint, strong, type Table, type Text } from './text.ts';
 
 const GAP = 2;
@@ -21,15 +22,6 @@ export interface Surface {
 function widthOf(text: string): number {
   const visible = text.includes('\x1b') ? text.replace(COLOUR_CODE, '') : text;
   return isPlainAscii(visible) ? visible.length : stringWidth(visible);
-}
-
-function remembered<T>(make: (key: string) => T): (key: string) => T {
-  const made = new Map<string, T>();
-  return (key) => {
-    const value = made.get(key) ?? make(key);
-    made.set(key, value);
-    return value;
-  };
 }
 
 /** A line that is too long continues under its own indent. Words stay whole, so that names can be copied. */
@@ -79,8 +71,8 @@ function layOutTable(table: Table, surface: Surface): string[] {
   const room = (surface.columns ?? Infinity) - widths.reduce((sum, width) => sum + width + GAP, 0);
   if (room < Math.min(lastWidth, NARROWEST_WRAPPED_COLUMN)) return stack(table, surface);
   const colWidths = [...widths, Math.min(lastWidth, room)].map((width) => width + GAP);
-  const spacing = remembered((shape) => spacingOf(shape, colWidths));
-  const wrapped = remembered((text) => wrapAnsi(text, room, { hard: true }).split('\n'));
+  const spacing = memoize((shape: string) => spacingOf(shape, colWidths));
+  const wrapped = memoize((text: string) => wrapAnsi(text, room, { hard: true }).split('\n'));
 
   return rows.map((row) => {
     const cells = widths.map((_, column) => row[column] ?? '');

@@ -73,9 +73,11 @@ export function checkFlags(commands: readonly CommandSpec[], words: readonly str
     if (value === undefined) continue;
     // oclif would set the switch and take the value for an argument, so `--yes=no` would say yes.
     if (flag.type === 'boolean') throw refusal(`${spelling} is a switch: its only values are true and false`);
-    if (flag.options && !flag.options.includes(value)) {
-      const guesses = nearest(value, flag.options).map((guess) => `${spelling} ${guess}`);
-      throw refusal(`--${flag.name}: "${value}" is not one of ${flag.options.join(', ')}`, guesses);
+    const { options, delimiter } = flag;
+    const unknown = (delimiter ? value.split(delimiter) : [value]).find((each) => !options?.includes(each.trim()));
+    if (options && unknown !== undefined) {
+      const guesses = nearest(unknown, options).map((guess) => `${spelling} ${guess}`);
+      throw refusal(`--${flag.name}: "${unknown}" is not one of ${options.join(', ')}`, guesses);
     }
   }
 }

@@ -1,13 +1,13 @@
 // The objects of one reading. Each kind is listed at most once, and only when something asks for it.
-import { groupBy, indexBy, once, sortBy } from '../base/collections.ts';
+import { groupBy, indexBy, memoize, once, sortBy } from '../base/collections.ts';
 import { type Attempt, Failure, UsageError } from '../base/errors.ts';
 import { HelmRelease, Package } from '../cozystack/kinds.ts';
+import { kubectl } from '../kube/command-lines.ts';
 import type { Kind } from '../kube/kinds.ts';
 import { idFor, type KubeObject, type Ref } from '../kube/objects.ts';
 import { find, type Reader } from '../kube/reader.ts';
 import { type Claim, olmClaim, packageClaim, type PackageClaim, releaseClaim, type ReleaseClaim } from './claims.ts';
 import { ClusterExtension, PackageSource, sourceKind } from './kinds.ts';
-import { memoize } from './memo.ts';
 import { describeSelection, type Selection } from './selection.ts';
 import { type PackageDefinition, packageDefinitionOf, type Source, sourceOf } from './sources.ts';
 import { Gaps } from './unread.ts';
@@ -32,7 +32,7 @@ export class Inventory {
   readonly packages: Shelf<PackageClaim>;
   readonly definitions: Shelf<PackageDefinition>;
   readonly #extensions: Shelf<Claim>;
-  readonly #sources = memoize(String, (kind: string) => this.#shelf(sourceKind(kind), sourceOf));
+  readonly #sources = memoize((kind: string) => this.#shelf(sourceKind(kind), sourceOf));
 
   /** The HelmReleases that carry each Package's label. */
   readonly releasesByPackage = once(async () => {
@@ -76,7 +76,7 @@ export class Inventory {
     const selected = await this.select();
     if (this.selection.name !== undefined && !selected.claims.length && !this.gaps.failures.size) {
       throw new Failure(`there is no ${describeSelection(this.selection)}`, {
-        next: '`kubectl cozy extension status` lists them all.',
+        next: `${kubectl('cozy extension status')} lists them all.`,
       });
     }
     return selected;
@@ -104,6 +104,6 @@ export class Inventory {
       const listed = await all();
       return listed.ok ? { ok: true, value: listed.value.get(idFor(kind, ref)) } : listed;
     };
-    return { all, find: memoize((ref: Ref) => idFor(kind, ref), findOne) };
+    return { all, find: memoize(findOne, (ref) => idFor(kind, ref)) };
   }
 }

@@ -1,12 +1,11 @@
 // One look at the cluster: what is selected, and the state of any extension that is asked about.
-import { indexBy, sortBy } from '../base/collections.ts';
+import { indexBy, memoize, sortBy } from '../base/collections.ts';
 import { HelmRelease } from '../cozystack/kinds.ts';
 import { idFor, type Ref } from '../kube/objects.ts';
 import type { Reader } from '../kube/reader.ts';
 import { assessPackage, assessRelease, type Extension, type PackageRelease } from './assess.ts';
 import type { Claim, PackageClaim, ReleaseClaim } from './claims.ts';
 import { Inventory } from './inventory.ts';
-import { memoize } from './memo.ts';
 import type { Selection } from './selection.ts';
 import type { PackageDefinition, Variant } from './sources.ts';
 import { type StorageOptions, StorageReader } from './storage.ts';
@@ -42,8 +41,8 @@ export class Reading {
   /** Why extensions are unknown, those too that were only met as a part of a Package or as a dependency. */
   readonly errors: string[] = [];
   readonly assess = memoize(
-    ({ id }: Claim) => id,
-    (claim) => this.#assess(claim),
+    (claim: Claim) => this.#assess(claim),
+    ({ id }) => id,
   );
 
   constructor(

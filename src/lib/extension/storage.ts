@@ -1,5 +1,5 @@
 // An extension's revisions, from wherever they are kept.
-import { groupBy, indexBy, once, sortBy } from '../base/collections.ts';
+import { groupBy, indexBy, memoize, once, sortBy } from '../base/collections.ts';
 import { attempt, type Attempt } from '../base/errors.ts';
 import { HelmRelease } from '../cozystack/kinds.ts';
 import { type DescribedRevision, shown, utcTime } from '../helm/details.ts';
@@ -12,7 +12,6 @@ import { Secret } from '../kube/kinds.ts';
 import { idFor } from '../kube/objects.ts';
 import type { Reader } from '../kube/reader.ts';
 import type { OlmClaim, ReleaseClaim } from './claims.ts';
-import { memoize } from './memo.ts';
 import type { Selection } from './selection.ts';
 import type { Gaps } from './unread.ts';
 
@@ -80,8 +79,9 @@ export class StorageReader {
   /** One list for a whole cluster; else one for each namespace that turns out to matter. */
   readonly #isNarrow: boolean;
   readonly #index = memoize(
-    ({ format, namespace }: { format: RecordFormat; namespace?: string }) => `${format} ${namespace ?? ''}`,
-    ({ format, namespace }) => RecordIndex.read(this.reader, format, { namespace }),
+    ({ format, namespace }: { format: RecordFormat; namespace?: string }) =>
+      RecordIndex.read(this.reader, format, { namespace }),
+    ({ format, namespace }) => `${format} ${namespace ?? ''}`,
   );
 
   readonly #objectSets = once(async (): Promise<Attempt<Map<string | undefined, ObjectSet[]>>> => {

@@ -3,6 +3,7 @@ import { Failure } from '../base/errors.ts';
 import { isList, type JsonObject, listAt, stringAt } from '../base/json.ts';
 import { sleep, unlessAborted } from '../base/signals.ts';
 import { ApiError } from './api-error.ts';
+import { kubectl } from './command-lines.ts';
 import { BUILT_IN_KINDS, type Kind } from './kinds.ts';
 import { groupKindOf, groupOf, type TypeMeta } from './objects.ts';
 import type { Transport } from './transport.ts';
@@ -32,7 +33,7 @@ function aggregatedVersion(group: string, entry: unknown): GroupVersion {
   const apiVersion = `${group}/${stringAt(entry, 'version') ?? ''}`;
   if (stringAt(entry, 'freshness') === 'Stale') {
     const error = new Failure(`cannot tell which kinds ${apiVersion} has: its API is unavailable`, {
-      next: 'Look for it in `kubectl get apiservices`, then run the command again.',
+      next: `Look for it in ${kubectl('get apiservices')}, then run the command again.`,
     });
     return { apiVersion, kinds: () => Promise.reject(error) };
   }
@@ -100,7 +101,7 @@ export class Discovery {
       const pause = SETTLING_PAUSES_MS[round];
       if (pause === undefined) {
         throw new Failure(`cannot tell whether ${type.kind} is served: ${unlisted} exists, but /apis leaves it out`, {
-          next: 'Run the command again when the API server is ready. If this lasts, see `kubectl get apiservices`.',
+          next: `Run the command again when the API server is ready. If this lasts, see ${kubectl('get apiservices')}.`,
         });
       }
       await sleep(pause, signal);

@@ -2,6 +2,7 @@
 import { explain, Failure } from '../base/errors.ts';
 import { listAt, stringAt, stringsAt, valueAt } from '../base/json.ts';
 import { ApiError } from '../kube/api-error.ts';
+import { kubectl } from '../kube/command-lines.ts';
 import { type ExecOutput, FixedCommand, type Inspector } from '../kube/exec.ts';
 import { EndpointSlice } from '../kube/kinds.ts';
 import type { Ref } from '../kube/objects.ts';
@@ -60,7 +61,7 @@ export async function readyPod(linstor: Linstor): Promise<Required<Ref>> {
   const name = (await readEndpoints(linstor)).find(({ ready, pod }) => ready && pod)?.pod;
   if (name) return { namespace, name };
   throw new NoReadyEndpoint(`Service ${namespace}/${CONTROLLER} has no ready endpoint`, {
-    next: `Look at the controller with \`kubectl -n ${namespace} describe deployment/${CONTROLLER}\`.`,
+    next: `Look at the controller with ${kubectl(`-n ${namespace} describe deployment/${CONTROLLER}`)}.`,
   });
 }
 

@@ -2,6 +2,7 @@
 import { formatDuration } from '../base/duration.ts';
 import { Failure } from '../base/errors.ts';
 import type { ReadableCluster } from '../kube/cluster.ts';
+import { kubectl } from '../kube/command-lines.ts';
 import type { Kind } from '../kube/kinds.ts';
 import { CONTROLLER, type Linstor, linstorIn } from './controller.ts';
 import { LinstorSatellite, missingNodes, type Probe, readNodes, type StorageNode } from './nodes.ts';
@@ -87,8 +88,8 @@ function stepsFor(
 
 function nextStep(stage: Stage, namespace: string, { releaseReason }: Sighting): string {
   if (stage === 'nodes') return 'Look at the endpoints and pods above, or give it longer with --nodes-timeout.';
-  if (stage === 'deployment') return `See \`kubectl -n ${namespace} describe deployment/${CONTROLLER}\`.`;
-  const why = `\`kubectl cozy extension why ${namespace}/${RELEASE.name}\``;
+  if (stage === 'deployment') return `See ${kubectl(`-n ${namespace} describe deployment/${CONTROLLER}`)}.`;
+  const why = kubectl(`cozy extension why ${namespace}/${RELEASE.name}`);
   if (releaseReason !== 'DependencyNotReady') return `Run ${why}, or give it longer with --timeout.`;
   return (
     `Run ${why} to find the dependency that holds it. ` +

@@ -2,6 +2,7 @@
 import { closest } from 'fastest-levenshtein';
 import { Failure, UsageError } from '../base/errors.ts';
 import { parseVersionNumber } from '../cozystack/stamp.ts';
+import { kubectl } from '../kube/command-lines.ts';
 import { HIGHEST_TARGET, USUAL_WORK, WORK_BY_NAME } from './slot-table.ts';
 import { describeSlot, type Numbering, type Slot, slotsBetween } from './slots.ts';
 
@@ -26,6 +27,6 @@ export function pastSlot(numbering: Numbering, stamp: number, typed: string): Sl
   if (!slot) throw new Failure(`${numbering.requested ?? 'this cluster'} has no migration ${typed}`);
   if (slot.slot < stamp) return slot;
   throw new Failure(`${describeSlot(slot)} has not run yet: the stamp is at ${stamp}`, {
-    next: '`kubectl cozy migrate run` runs the pending migrations.',
+    next: `${kubectl('cozy migrate run')} runs the pending migrations.`,
   });
 }

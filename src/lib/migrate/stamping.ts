@@ -5,6 +5,7 @@ import { type Change, create } from '../change/change.ts';
 import { NO_DELETE, type Stamp, stampRef } from '../cozystack/stamp.ts';
 import { KEEP } from '../helm/ownership.ts';
 import { ApiError } from '../kube/api-error.ts';
+import { kubectl } from '../kube/command-lines.ts';
 import { ConfigMap } from '../kube/kinds.ts';
 import { idFor, type Observed } from '../kube/objects.ts';
 import type { Writer } from '../kube/writer.ts';
@@ -34,7 +35,7 @@ export function requireValidStamp(stamp: Stamp, namespace: string): number {
   throw new Failure(`${stampId(namespace)} ${describeStamp(stamp)}, so nothing says which migrations have run`, {
     next:
       stamp.state === 'missing'
-        ? 'Restore it. On a new cluster with no tenant releases, `kubectl cozy migrate run --init` creates it.'
+        ? `Restore it. On a new cluster with no tenant releases, ${kubectl('cozy migrate run --init')} creates it.`
         : 'Set data.version to the target of the last release whose upgrade finished.',
   });
 }

@@ -3,6 +3,7 @@ import { valueAt } from '../base/json.ts';
 import { type Change, update } from '../change/change.ts';
 import { HelmRelease } from '../cozystack/kinds.ts';
 import { isSuspended, PLATFORM_RELEASE } from '../cozystack/platform.ts';
+import { kubectlLine } from '../kube/command-lines.ts';
 import { annotationOf, type Observed } from '../kube/objects.ts';
 import { find, type Reader } from '../kube/reader.ts';
 
@@ -41,6 +42,6 @@ export function howToResume(namespace: string): string[] {
   return [
     `HelmRelease ${namespace}/${PLATFORM_RELEASE} stays suspended, so that no new chart arrives before its migration.`,
     'The next `kubectl cozy migrate run` that succeeds resumes it. To resume it by hand instead:',
-    `kubectl -n ${namespace} patch helmrelease ${PLATFORM_RELEASE} --type merge -p '${patch}'`,
+    kubectlLine(`-n ${namespace} patch helmrelease ${PLATFORM_RELEASE} --type merge -p ${patch}`),
   ];
 }

@@ -1,9 +1,10 @@
 import { sortBy } from '../base/collections.ts';
-import { listAt, stringAt, valueAt } from '../base/json.ts';
+import { listAt, stringAt } from '../base/json.ts';
 import { Node } from '../kube/kinds.ts';
+import { isControlPlane, isCordoned } from '../kube/nodes.ts';
 import { isTrue, labelOf, type Labels, type Observed } from '../kube/objects.ts';
 import type { Reader } from '../kube/reader.ts';
-import { ABSENT, CONTROL_PLANE_LABEL, PRESENT, type Toleration } from './plan/plan.ts';
+import { ABSENT, PRESENT, type Toleration } from './plan/plan.ts';
 import { compareVersions, parseVersion, type Version } from './version.ts';
 
 export interface Taint {
@@ -38,8 +39,8 @@ export function factsOf(node: Observed): NodeFacts {
     kubelet,
     version: parseVersion(kubelet),
     ready: isTrue(node, 'Ready'),
-    cordoned: valueAt(node, 'spec', 'unschedulable') === true,
-    controlPlane: labelOf(node, CONTROL_PLANE_LABEL) !== undefined,
+    cordoned: isCordoned(node),
+    controlPlane: isControlPlane(node),
     taints: listAt(node, 'spec', 'taints').map((taint) => ({
       key: stringAt(taint, 'key') ?? '',
       value: stringAt(taint, 'value') ?? '',

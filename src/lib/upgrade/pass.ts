@@ -1,13 +1,11 @@
 // One reconcile pass.
-import { unique } from '../base/collections.ts';
 import { Failure } from '../base/errors.ts';
-import { someOf } from '../base/words.ts';
 import { applyTasks, reconcile, throwIfFailed } from '../change/apply.ts';
 import type { Change } from '../change/change.ts';
-import type { Finding } from '../change/finding.ts';
 import { changesOf } from '../change/plan.ts';
 import { ApiError } from '../kube/api-error.ts';
 import type { Cluster } from '../kube/cluster.ts';
+import { kubectl } from '../kube/command-lines.ts';
 import type { Reader } from '../kube/reader.ts';
 import { type Request, type Survey, survey } from './survey.ts';
 import type { Step } from './tasks.ts';
@@ -16,7 +14,7 @@ import type { Step } from './tasks.ts';
 export class PlanGone extends Failure {
   constructor(name: string) {
     super(`someone has deleted the plan ${name}`, {
-      next: 'Run `kubectl cozy upgrade delete` to clear up what is left of it.',
+      next: `Run ${kubectl('cozy upgrade delete')} to clear up what is left of it.`,
     });
   }
 }
@@ -26,11 +24,6 @@ export class WriteRefused extends Failure {}
 
 function isRefusal(error: Failure | undefined): error is ApiError {
   return error instanceof ApiError && [400, 403, 422].includes(error.status ?? 0);
-}
-
-export function refusal(blockers: readonly Finding[], next: string): Failure {
-  const objects = someOf(unique(blockers.flatMap(({ object }) => object ?? [])), 20);
-  return new Failure(`nothing was written, because of ${objects}`, { next });
 }
 
 /** What a pass would write. With a blocker, that is nothing. */

@@ -1,8 +1,9 @@
 // A run of `upgrade apply`: refused, a dry run, one pass, or many.
 import type { Change } from '../change/change.ts';
+import { describeFinding, refusal } from '../change/finding.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { follow, type Following, type Outcome } from './follow.ts';
-import { changesOfPass, refusal, runPass } from './pass.ts';
+import { changesOfPass, runPass } from './pass.ts';
 import { noExecutor, type Request, type Survey } from './survey.ts';
 
 export interface RunOptions extends Following {
@@ -23,12 +24,11 @@ export async function runUpgrade(
   const endless = watch !== undefined && !wait;
   if (!before.executor) return { last: before, changes: [], failure: noExecutor() };
   if (dryRun) return { last: before, changes: planned };
-  if (before.blockers.length && !endless) {
-    const failure = refusal(before.blockers, 'Clear what is blocked, then run the command again.');
-    return { last: before, changes: [], failure };
-  }
+  if (before.blockers.length && !endless) return { last: before, changes: [], failure: refusal(before.blockers) };
 
   const changes: Change[] = [];
+  for (const blocker of before.blockers)
+    options.reporter.warn(`passes are skipped for now: ${describeFinding(blocker)}`);
   if (endless || (wait && (planned.length || !before.finished))) {
     await confirm(`Take every wave to ${before.plan.spec.kubernetesVersion}, without asking again?`);
     return { ...(await follow(cluster, request, before, changes, options)), changes };

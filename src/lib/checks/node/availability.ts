@@ -1,7 +1,8 @@
+import { isCordoned } from '../../kube/nodes.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { warn } from '../check.ts';
 import { describe } from '../kubectl.ts';
-import { isCordoned, isReady, whyNotReady } from '../status.ts';
+import { isReady, whyNotReady } from '../status.ts';
 
 /** A warning if `node` takes no new pods. */
 export function judgeAvailability(node: KubeObject) {

@@ -3,11 +3,12 @@ import { Failure } from '../../base/errors.ts';
 import { someOf } from '../../base/words.ts';
 import type { ReadableCluster } from '../../kube/cluster.ts';
 import { Node, Pod } from '../../kube/kinds.ts';
+import { isCordoned } from '../../kube/nodes.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { list, type Reader } from '../../kube/reader.ts';
 import type { Check } from '../check.ts';
 import { SharedReader } from '../shared-reader.ts';
-import { isCordoned, isReady } from '../status.ts';
+import { isReady } from '../status.ts';
 
 export type NodeCheck = Check<NodeContext>;
 

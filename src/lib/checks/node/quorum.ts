@@ -1,8 +1,9 @@
 // Assumes one etcd member on each control-plane node.
+import { isControlPlane } from '../../kube/nodes.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { fail, judged, type Outcome, passed, skipped, warn } from '../check.ts';
 import { describe } from '../kubectl.ts';
-import { isControlPlane, isReady } from '../status.ts';
+import { isReady } from '../status.ts';
 import type { NodeCheck } from './context.ts';
 
 export function judgeQuorum(node: KubeObject, others: readonly KubeObject[]): Outcome {

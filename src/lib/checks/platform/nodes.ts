@@ -1,10 +1,11 @@
 import { count } from '../../base/words.ts';
 import { Node } from '../../kube/kinds.ts';
+import { isCordoned } from '../../kube/nodes.ts';
 import { isTrue, type KubeObject } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { fail, judged, warn } from '../check.ts';
 import { describe } from '../kubectl.ts';
-import { isCordoned, isReady, whyNotReady } from '../status.ts';
+import { isReady, whyNotReady } from '../status.ts';
 import type { PlatformCheck } from './context.ts';
 
 const PRESSURES = ['MemoryPressure', 'DiskPressure', 'PIDPressure'];

@@ -6,11 +6,12 @@ import { count, shorten } from '../../base/words.ts';
 import { platformValues } from '../../cozystack/platform.ts';
 import { type ExecOutput, FixedCommand } from '../../kube/exec.ts';
 import { Deployment, Node } from '../../kube/kinds.ts';
+import { isControlPlane } from '../../kube/nodes.ts';
 import { idOf, isDeleting } from '../../kube/objects.ts';
 import { find, list } from '../../kube/reader.ts';
 import { fail, judged, skipped } from '../check.ts';
 import { selects } from '../selector.ts';
-import { isControlPlane, isReady } from '../status.ts';
+import { isReady } from '../status.ts';
 import type { PlatformCheck, PlatformContext } from './context.ts';
 
 const NAMESPACE = 'cozy-kubeovn';

@@ -2,7 +2,7 @@
 import { groupBy, indexBy, unique } from '../../base/collections.ts';
 import { Failure } from '../../base/errors.ts';
 import { count, someOf } from '../../base/words.ts';
-import { describeFinding, finding, type Finding } from '../../change/finding.ts';
+import { finding, type Finding, refusal } from '../../change/finding.ts';
 import type { Decision } from '../../change/plan.ts';
 import { Node, StorageClass } from '../../kube/kinds.ts';
 import { idFor } from '../../kube/objects.ts';
@@ -106,10 +106,7 @@ export function remedyFor({ blockers }: PreparePlan): string {
 }
 
 export function refusalOf(plan: PreparePlan): Failure {
-  return new Failure('the plan is refused, so nothing was changed', {
-    details: plan.blockers.map(describeFinding),
-    next: remedyFor(plan),
-  });
+  return refusal(plan.blockers, remedyFor(plan));
 }
 
 /** A command to LINSTOR carries no precondition, and a prompt can stand open for hours. */

@@ -8,6 +8,7 @@ import type { Finding } from '../../change/finding.ts';
 import { effectivePatch } from '../../change/merge-patch.ts';
 import { hasEnded } from '../../cozystack/hook.ts';
 import type { Cluster } from '../../kube/cluster.ts';
+import { kubectl } from '../../kube/command-lines.ts';
 import { conditionOf, idOf, isTrue, type KubeObject, type Observed } from '../../kube/objects.ts';
 import { reread } from '../../kube/reader.ts';
 import { poll } from '../../wait/poll.ts';
@@ -38,7 +39,7 @@ export async function startJob(cluster: Cluster, order: JobOrder): Promise<KubeO
 }
 
 export function howToReadLog({ metadata }: KubeObject): string {
-  return `Read its log with \`kubectl -n ${metadata.namespace ?? ''} logs job/${metadata.name}\`.`;
+  return `Read its log with ${kubectl(`-n ${metadata.namespace ?? ''} logs job/${metadata.name}`)}.`;
 }
 
 export interface Following {

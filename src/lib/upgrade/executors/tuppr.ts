@@ -4,6 +4,7 @@ import { numberAt, stringAt } from '../../base/json.ts';
 import { create, update } from '../../change/change.ts';
 import { type Finding, finding } from '../../change/finding.ts';
 import { type Decision, planOf } from '../../change/plan.ts';
+import { kubectl } from '../../kube/command-lines.ts';
 import { defineKind } from '../../kube/kinds.ts';
 import { conditionOf, idOf, type KubeObject, labelOf, type Observed } from '../../kube/objects.ts';
 import { list, type Reader } from '../../kube/reader.ts';
@@ -102,7 +103,7 @@ function engineOf({ plan, origin, target, nodes }: Assignment, upgrade: Observed
       phase: phaseOf(object) ?? null,
       message: stringAt(object, 'status', 'lastError') || (stringAt(object, 'status', 'message') ?? null),
     })),
-    remedy: `Fix the cause, then restart the run: kubectl annotate --overwrite kubernetesupgrade ${name} tuppr.home-operations.com/reset="$(date)"`,
+    remedy: `Fix the cause, then restart the run: ${kubectl(`annotate --overwrite kubernetesupgrade ${name} tuppr.home-operations.com/reset=${new Date().toISOString()}`)}.`,
     objects: () => [wanted],
     steps: () => [planOf(decide(upgrade), async (reader) => decide(await findUpgrade(reader)))],
   };

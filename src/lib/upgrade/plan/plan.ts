@@ -2,10 +2,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isList, isRecord, type JsonObject, listAt, recordAt, valueAt } from '../../base/json.ts';
 import { defineKind } from '../../kube/kinds.ts';
+import { CONTROL_PLANE_LABEL } from '../../kube/nodes.ts';
 import type { KubeObject, Labels } from '../../kube/objects.ts';
 
 export const KubeUpgradePlan = defineKind('kubeupgrade.heathcliff.eu/v1alpha3', 'KubeUpgradePlan');
-export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
 /** Label values that ask only whether a node has the label. */
 export const PRESENT = '*';
 export const ABSENT = '!';

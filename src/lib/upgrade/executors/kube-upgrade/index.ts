@@ -2,6 +2,7 @@
 import { indexBy } from '../../../base/collections.ts';
 import { numberAt, stringAt } from '../../../base/json.ts';
 import { finding } from '../../../change/finding.ts';
+import { kubectl } from '../../../kube/command-lines.ts';
 import { ConfigMap, DaemonSet, Lease, Namespace, Node } from '../../../kube/kinds.ts';
 import { idOf, isDeleting, type Observed } from '../../../kube/objects.ts';
 import { find, list, type Reader } from '../../../kube/reader.ts';
@@ -39,7 +40,7 @@ function engineOf(assignment: Assignment, snapshot: Snapshot): Engine {
     ],
     warnings: snapshot.controllerRunning ? [finding('controller-running', null, message)] : [],
     statuses: [],
-    remedy: `The daemon tries again by itself. Its log has the cause: kubectl get pods -n ${namespace} -o wide`,
+    remedy: `The daemon tries again by itself. Its log has the cause: ${kubectl(`get pods -n ${namespace} -o wide`)}.`,
     objects: () => parts.map(({ current, wanted }) => wanted(current)),
     steps: (progress) => stepsOf(assignment, snapshot, progress),
     statusChanges: (progress) =>

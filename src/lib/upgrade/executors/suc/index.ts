@@ -4,6 +4,7 @@ import { recordAt, stringAt } from '../../../base/json.ts';
 import { someOf } from '../../../base/words.ts';
 import { type Finding, finding } from '../../../change/finding.ts';
 import type { Decision } from '../../../change/plan.ts';
+import { kubectl } from '../../../kube/command-lines.ts';
 import { ServiceAccount } from '../../../kube/kinds.ts';
 import { conditionOf, idFor, type KubeObject, labelOf, type Observed } from '../../../kube/objects.ts';
 import { find, list, type Reader } from '../../../kube/reader.ts';
@@ -110,7 +111,7 @@ async function read(reader: Reader, assignment: Assignment): Promise<Engine> {
       const complete = conditionOf(object, 'Complete');
       return { name, phase: complete?.reason ?? null, message: complete?.message ?? null };
     }),
-    remedy: `Read the log of the failed Job: kubectl get jobs -n ${namespace}`,
+    remedy: `Read the log of the failed Job: ${kubectl(`get jobs -n ${namespace}`)}.`,
     objects: () => groups.map((group) => withPrepare(assignment, group, wanted(group))),
     steps: (progress) => [
       // With `upgraded` in it, the stored plan would be taken for one of kube-upgrade's.
