@@ -1,0 +1,62 @@
+# upgrade apply and upgrade delete, with the executor kube-upgrade.
+# Guard this account as root on every node: the daemons that it creates are privileged.
+apiVersion: v1
+kind: ServiceAccount
+metadata: { name: kubectl-cozy-upgrade-kube-upgrade, namespace: cozy-system }
+---
+# A Role needs its namespace first. Deleting this file's objects deletes the daemons with it.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: kube-upgrade
+  labels: { pod-security.kubernetes.io/enforce: privileged }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: { name: kubectl-cozy-upgrade-kube-upgrade }
+rules:
+  - apiGroups: ['']
+    resources: [nodes]
+    verbs: [get, list, patch]
+  - apiGroups: ['']
+    resources: [namespaces]
+    resourceNames: [kube-upgrade]
+    verbs: [get]
+  - apiGroups: [kubeupgrade.heathcliff.eu]
+    resources: [kubeupgradeplans]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [kubeupgrade.heathcliff.eu]
+    resources: [kubeupgradeplans/status]
+    verbs: [patch]
+  # Where a stored plan may be.
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [kubectl-cozy-upgrade-plan]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: { name: kubectl-cozy-upgrade-kube-upgrade }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: kubectl-cozy-upgrade-kube-upgrade }
+subjects: [{ kind: ServiceAccount, name: kubectl-cozy-upgrade-kube-upgrade, namespace: cozy-system }]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: { name: kubectl-cozy-upgrade-kube-upgrade, namespace: kube-upgrade }
+rules:
+  - apiGroups: ['']
+    resources: [configmaps]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [upgrade-controller]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: { name: kubectl-cozy-upgrade-kube-upgrade, namespace: kube-upgrade }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: kubectl-cozy-upgrade-kube-upgrade }
+subjects: [{ kind: ServiceAccount, name: kubectl-cozy-upgrade-kube-upgrade, namespace: cozy-system }]

@@ -1,0 +1,52 @@
+# upgrade apply and upgrade delete, with system-upgrade-controller.
+# Guard this account as root on every node: a Plan runs a privileged Job of any image.
+apiVersion: v1
+kind: ServiceAccount
+metadata: { name: kubectl-cozy-upgrade-suc, namespace: cozy-system }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: { name: kubectl-cozy-upgrade-suc }
+rules:
+  - apiGroups: ['']
+    resources: [nodes]
+    verbs: [list]
+  - apiGroups: [kubeupgrade.heathcliff.eu]
+    resources: [kubeupgradeplans]
+    verbs: [list]
+  # Where a stored plan may be.
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [kubectl-cozy-upgrade-plan]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: { name: kubectl-cozy-upgrade-suc }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: kubectl-cozy-upgrade-suc }
+subjects: [{ kind: ServiceAccount, name: kubectl-cozy-upgrade-suc, namespace: cozy-system }]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: { name: kubectl-cozy-upgrade-suc, namespace: system-upgrade }
+rules:
+  - apiGroups: [upgrade.cattle.io]
+    resources: [plans]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: ['']
+    resources: [serviceaccounts]
+    verbs: [get]
+  # The stored plan. RBAC cannot limit create to a name.
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [kubectl-cozy-upgrade-plan]
+    verbs: [patch, delete]
+  - apiGroups: ['']
+    resources: [configmaps]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: { name: kubectl-cozy-upgrade-suc, namespace: system-upgrade }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: kubectl-cozy-upgrade-suc }
+subjects: [{ kind: ServiceAccount, name: kubectl-cozy-upgrade-suc, namespace: cozy-system }]

@@ -1,0 +1,29 @@
+# upgrade apply and upgrade delete, with tuppr.
+apiVersion: v1
+kind: ServiceAccount
+metadata: { name: kubectl-cozy-upgrade-tuppr, namespace: cozy-system }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: { name: kubectl-cozy-upgrade-tuppr }
+rules:
+  - apiGroups: [tuppr.home-operations.com]
+    resources: [kubernetesupgrades]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: ['']
+    resources: [nodes]
+    verbs: [list]
+  - apiGroups: [kubeupgrade.heathcliff.eu]
+    resources: [kubeupgradeplans]
+    verbs: [list]
+  # Where a stored plan may be.
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [kubectl-cozy-upgrade-plan]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: { name: kubectl-cozy-upgrade-tuppr }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: kubectl-cozy-upgrade-tuppr }
+subjects: [{ kind: ServiceAccount, name: kubectl-cozy-upgrade-tuppr, namespace: cozy-system }]

@@ -1,0 +1,116 @@
+import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
+import path from 'node:path';
+import { boundClaim, platform, running } from '../checks/support.ts';
+import { bundle, clusterExtension, release, source } from '../extension/objects.ts';
+import { commands } from '../install/manifest.ts';
+import { install, replicaRow } from '../linstor/world.ts';
+import { CUSTOM_KINDS } from '../support/custom-kinds.ts';
+import { useSandbox } from '../support/hooks.ts';
+import { app, deployment, helmRevision, object, stamp } from '../support/objects.ts';
+import { sinceV10 } from '../support/sample-cozystack.ts';
+import { plan, SUC_ACCOUNT } from '../upgrade/objects.ts';
+import { tenant } from '../workloads/objects.ts';
+import { Account, manifestFile, objectsIn, permissionsOf } from './account.ts';
+
+const SOURCES = ['Bucket', 'ExternalArtifact', 'GitRepository', 'HelmChart', 'HelmRepository', 'OCIRepository'];
+
+/** Something for every reading command to look into. */
+function cluster() {
+  const { monitor, workload } = tenant('tenant-shop');
+  const central = { labels: { app: 'ovn-central' }, spec: { containers: [{ name: 'ovn-central', image: 'ovn' }] } };
+  const credentials = { AWS_ACCESS_KEY_ID: 'id', AWS_SECRET_ACCESS_KEY: 'key', bucketName: 'backups' };
+  return [
+    ...platform('v1.5.4', 57, {}),
+    ...sinceV10(),
+    { apiVersion: 'etcd.aenix.io/v1alpha1', kind: 'EtcdCluster', metadata: { namespace: 'tenant-shop', name: 'etcd' } },
+    object('Secret', 'cozy-velero/cozy-backups-creds', { stringData: credentials }),
+    deployment('cozy-kubeovn/ovn-central'),
+    running('cozy-kubeovn/ovn-central-0', 'n1', central),
+    boundClaim('tenant-shop/data', 'pvc-1'),
+    app('SeaweedFS', 'tenant-root/seaweedfs', {}),
+    monitor('db'),
+    workload('pod-db-0', 'db'),
+    clusterExtension('argocd', '1.0.0'),
+    ...bundle('cozystack.dashboard'),
+    ...SOURCES.flatMap((kind) => {
+      const name = kind.toLowerCase();
+      const spec = { chartRef: { kind, name } };
+      return [
+        source(kind, `tenant-shop/${name}`, { ready: 'Failed' }),
+        release(`tenant-shop/${name}`, { ready: 'SourceNotReady', spec }),
+      ];
+    }),
+    helmRevision('cozy-linstor/linstor', 1, 'deployed', { chart: { metadata: { name: 'linstor', version: '1.0.0' } } }),
+    SUC_ACCOUNT,
+  ];
+}
+
+describe('deploy/rbac: the reading role', () => {
+  const sandbox = useSandbox();
+
+  it('runs every reading command, names the Secrets and exec that it lacks, and has nothing to spare', async function () {
+    this.timeout(180_000);
+    const serve = CUSTOM_KINDS.map(({ kind, apiVersion }) => `${kind}.${apiVersion.split('/')[0]}`);
+    await install(sandbox, ['n1'], { objects: cluster(), serve, replicas: [replicaRow('pvc-1', 'n1')] });
+    sandbox.kubelet.answer(/cluster\/status/, { stdout: 'Servers:\n  a0b0 (a0b0 at tcp:192.0.2.1:6643)\n' });
+    sandbox.write('plan.json', plan());
+    const account = await Account.of(sandbox, 'read');
+    const ran = new Set();
+    // Exit 0 and 3 both say that the cluster was read in full.
+    const readInFull = (...lines) =>
+      Promise.all(
+        lines.map(async (line) => {
+          const { exit, output } = await account.cozy(line, { exit: 'any' });
+          assert.ok([0, 3].includes(exit), `${line}: ${output}`);
+          assert.doesNotMatch(output, /forbidden/i);
+          ran.add(line.split(' ').slice(0, 2).join(':'));
+        }),
+      );
+
+    await readInFull(
+      'migrate status',
+      'migrate verify',
+      'workloads list',
+      'linstor status --probe satellites',
+      'upgrade status -f plan.json',
+      'upgrade plan --to v1.34.1+k3s1 --executor suc',
+      'upgrade plan --to v1.34.1 --executor tuppr',
+    );
+    const [secrets, exec] = await Promise.all(
+      ['extension status', 'node check n1'].map((line) => account.cozy(line, { exit: 'any' })),
+    );
+    assert.match(secrets.output, /needs the permission "list" on "secrets" cluster-wide/);
+    assert.match(exec.output, /"get" and "create" on "pods\/exec" in namespace cozy-linstor/);
+
+    await account.grant('read-secrets', 'read-exec-linstor', 'read-exec-ovn');
+    await readInFull(
+      'extension status',
+      'extension history cozy-linstor/linstor',
+      'extension why',
+      'extension why -n tenant-shop',
+      'extension wait cozy-linstor/linstor --timeout 30s',
+      'linstor wait-ready',
+      'node check n1',
+      'platform check --to v1.6.2 --save before.json',
+    );
+    // Below this stamp the etcd adoption is still to come, and is checked.
+    await sandbox.store.patch('ConfigMap cozy-system/cozystack-version', { data: { version: '50' } });
+    await readInFull('platform check --to v1.6.2');
+    const readers = commands.filter(({ flags }) => !('dry-run' in flags)).map(({ id }) => id);
+    assert.deepEqual([...ran].sort(), readers);
+    // Newer API servers ask for `create` on a WebSocket too.
+    assert.deepEqual(account.unused(), ['create pods/exec']);
+  });
+
+  it('cannot write, and no role has Secrets, exec, a wildcard or a way to bind outside grants/', () => {
+    const permissions = (file) => objectsIn(file).flatMap(permissionsOf);
+    assert.deepEqual(new Set(permissions(manifestFile('rbac/read')).map(({ verb }) => verb)), new Set(['list', 'get']));
+    const folder = path.dirname(manifestFile('rbac/read'));
+    for (const file of readdirSync(folder).filter((name) => name.endsWith('.yaml'))) {
+      for (const { verb, group, resource } of permissions(path.join(folder, file))) {
+        assert.doesNotMatch(`${verb} ${group} ${resource}`, /\*|secrets|exec|^(bind|escalate|impersonate) /, file);
+      }
+    }
+  });
+});
