@@ -1,0 +1,69 @@
+// Times one command on a large cluster, and then the floor on a fresh copy of that cluster.
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import pLimit from 'p-limit';
+import { groupBy } from '../src/lib/base/collections.ts';
+import { PLUGIN } from '../test/support/sandbox.ts';
+
+const FLOOR = fileURLToPath(new URL('floor.js', import.meta.url));
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
+const BOOKKEEPING = /kubectl-cozy\/bookkeeping|\/kubectl-cozy-|selfsubjectreviews/;
+
+async function load(sandbox, fleet, tenants) {
+  await sandbox.reset(fleet.platform, { serve: fleet.lists });
+  const indexes = Array.from({ length: tenants }, (_, index) => index);
+  await pLimit(4).map(indexes, (index) => sandbox.store.create(...fleet.tenant(`tenant-${index}`, index)));
+}
+
+async function timed(sandbox, args, latencyMs) {
+  const env = { USAGE_FILE: sandbox.write('usage.json', '') };
+  sandbox.proxy.clear();
+  sandbox.proxy.latencyMs = latencyMs;
+  const started = performance.now();
+  const result = await sandbox.run('node', ['--import', new URL('usage.js', import.meta.url).href, ...args], { env });
+  const seconds = (performance.now() - started) / 1000;
+  if (result.exit !== 0) throw new Error(`${args.join(' ')} ended with ${result.exit}:\n${result.stderr}`);
+  const { requests } = sandbox.proxy;
+  sandbox.proxy.clear();
+  return { result, seconds, requests, peakMiB: JSON.parse(readFileSync(env.USAGE_FILE, 'utf8')).maxRSS / 1024 };
+}
+
+/** The same write, without the preconditions that tie it to the first copy of the cluster. */
+function unguarded({ line, body }) {
+  const [method, url] = line.split(' ');
+  const sent = JSON.parse(body);
+  for (const guard of ['uid', 'resourceVersion']) delete sent.metadata?.[guard];
+  return { method, url, body: method === 'DELETE' ? '' : JSON.stringify(sent) };
+}
+
+/** One list of each kind, the Helm records that the plugin fetched, then its writes, with each stamp on its own. */
+function floorPhases(sandbox, fleet, requests) {
+  const lists = fleet.lists.map((kind) => [
+    {
+      method: 'GET',
+      url: `${sandbox.store.pathOf(kind)}?limit=500`,
+      accept: kind === 'Secret' ? METADATA_ONLY : undefined,
+    },
+  ]);
+  const records = requests.filter(({ line }) => /^GET .*\/secrets\/./.test(line));
+  const writes = requests.filter(({ line, body }) => !line.startsWith('GET ') && !BOOKKEEPING.test(line + body));
+  const phases = [[]];
+  for (const write of writes.map(unguarded)) {
+    if (write.url.endsWith('/cozystack-version')) phases.push([write], []);
+    else phases.at(-1).push(write);
+  }
+  const chains = (phase) => [...groupBy(phase, (write) => (write.method === 'POST' ? write : write.url)).values()];
+  return [lists, records.map(({ url }) => [{ method: 'GET', url }]), ...phases.map(chains)];
+}
+
+export async function measureFleet(sandbox, fleet, { tenants, latencyMs }) {
+  await load(sandbox, fleet, tenants);
+  const plugin = await timed(sandbox, [PLUGIN, ...fleet.command.split(' ')], latencyMs);
+  await fleet.check(plugin.result.json, tenants, sandbox);
+
+  const phases = floorPhases(sandbox, fleet, plugin.requests);
+  if (phases.flat(2).some(({ method }) => method !== 'GET')) await load(sandbox, fleet, tenants);
+  const { plane, proxy } = sandbox;
+  const job = { server: `https://127.0.0.1:${proxy.port}`, ca: String(plane.tls.cert), token: plane.token, phases };
+  return { plugin, floor: await timed(sandbox, [FLOOR, sandbox.write('floor.json', job)], latencyMs) };
+}

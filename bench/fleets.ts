@@ -1,0 +1,110 @@
+// What the benchmark loads. A fleet has the `command` to time, the `lists` that no client can do without, each tenant's
+// objects, and a `check` of the result that throws.
+import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
+import { release, snapshot } from '../test/extension/objects.ts';
+import { app, helmRevision, object, stamp, volumeClaim } from '../test/support/objects.ts';
+import { fluxAddon, workerPool } from '../test/support/sample-cozystack.ts';
+import { SIZE, STORAGE, tenant } from '../test/workloads/objects.ts';
+
+const upTo = (count) => Array.from({ length: count }, (_, index) => index + 1);
+
+const POOLS = { md0: { minReplicas: 1, maxReplicas: 3 }, gpu: { minReplicas: 0, instanceType: 'gn1.xlarge' } };
+// Two volumes, one Redis, three writes to retire the addon, and five for each pool.
+const MIGRATION_CHANGES = 2 + 1 + 3 + 2 * 5;
+
+const migrate = {
+  command: 'migrate run --to 57 --yes -o json',
+  platform: [stamp(51)],
+  lists: [
+    'VMCluster',
+    'PersistentVolumeClaim',
+    'RedisFailover',
+    'HelmRelease',
+    ...workerPool('', '', '').map(({ kind }) => kind),
+  ],
+  tenant: (namespace) => [
+    object('VMCluster', `${namespace}/metrics`, {
+      spec: { managedMetadata: { labels: { 'apps.cozystack.io/application.name': 'monitoring' } } },
+    }),
+    ...['vmstorage-db-vmstorage-metrics-0', 'vmstorage-db-vmstorage-metrics-1', 'data-db-0'].map((name) =>
+      volumeClaim(`${namespace}/${name}`),
+    ),
+    object('RedisFailover', `${namespace}/redis-cart`, { spec: { redis: { replicas: 2 } } }),
+    app('Kubernetes', `${namespace}/kubernetes-prod`, { version: 'v1.33', nodeGroups: POOLS }),
+    ...Object.keys(POOLS).flatMap((pool) => workerPool(namespace, 'prod', pool)),
+    fluxAddon(`${namespace}/kubernetes-prod-fluxcd`),
+  ],
+  async check({ migrations }, tenants, sandbox) {
+    assert.equal(migrations.flatMap(({ changes }) => changes).length, tenants * MIGRATION_CHANGES);
+    await sandbox.cozy('migrate verify 51 54 55 56');
+  },
+};
+
+const workloads = {
+  command: 'workloads adopt-orphans --yes -o json',
+  lists: ['Workload', 'WorkloadMonitor', 'Pod', 'PersistentVolumeClaim', 'Service', 'BucketClaim'],
+  /** Twenty Workloads, of which the first pod's and the first volume's are orphans. */
+  tenant(namespace) {
+    const { monitor, pod, volume, service, claim, workload } = tenant(namespace);
+    const metered = (prefix, resources, sources, orphans = 0) =>
+      sources.flatMap((source, index) => [
+        source,
+        workload(`${prefix}-${source.metadata.name}`, 'db', resources, index < orphans ? [] : [source]),
+      ]);
+    return [
+      monitor('db'),
+      ...metered(
+        'pod',
+        { cpu: '250m', memory: '1Gi' },
+        upTo(10).map((n) => pod(`db-${n}`, 'db')),
+        1,
+      ),
+      ...metered(
+        'pvc',
+        { [STORAGE]: '10Gi' },
+        upTo(8).map((n) => volume(`db-${n}`, 'db')),
+        1,
+      ),
+      ...metered('svc', {}, [service('db', 'db')]),
+      ...metered('bucket', { [SIZE]: '3Gi' }, [claim('dumps', 'db')]),
+    ];
+  },
+  async check({ changes }, tenants, sandbox) {
+    assert.equal(changes.length, tenants * 2);
+    await sandbox.cozy('workloads list --check');
+  },
+};
+
+// About 30 KB once compressed, as a mid-sized chart's is.
+const MANIFEST = randomBytes(22_000).toString('base64');
+const hasFailed = (index, name) => index % 10 === 0 && name === 'app-1';
+
+const extension = {
+  command: 'extension status -o json',
+  lists: ['HelmRelease', 'Secret'],
+  /** Five releases of five revisions. In every tenth tenant, one release's last upgrade has failed. */
+  tenant: (namespace, index) =>
+    upTo(5).flatMap((n) => {
+      const [name, place] = [`app-${n}`, `${namespace}/app-${n}`];
+      const ending = hasFailed(index, name) ? ['deployed', 'failed'] : ['superseded', 'deployed'];
+      const statuses = ['superseded', 'superseded', 'superseded', ...ending];
+      const history = [5, 4].map((revision) => snapshot(name, revision, statuses[revision - 1]));
+      return [
+        release(place, { ready: hasFailed(index, name) ? 'UpgradeFailed' : true, status: { history } }),
+        ...statuses.map((status, at) =>
+          helmRevision(place, at + 1, status, {
+            chart: { metadata: { name: 'app', version: `1.${at + 1}.0` } },
+            manifest: MANIFEST,
+          }),
+        ),
+      ];
+    }),
+  check({ items }, tenants) {
+    const failed = Math.ceil(tenants / 10);
+    const having = (state, version) => items.filter((item) => item.state === state && item.version === version).length;
+    assert.deepEqual([having('failing', '1.4.0'), having('healthy', '1.5.0')], [failed, tenants * 5 - failed]);
+  },
+};
+
+export const FLEETS = { migrate, workloads, extension };

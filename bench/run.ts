@@ -1,0 +1,48 @@
+// npm run bench [-- SCENARIO...] [--tenants N] [--latency MS]: see docs/performance.md.
+import { parseArgs } from 'node:util';
+import { Sandbox } from '../test/support/sandbox.ts';
+import { measureFleet } from './fleet.ts';
+import { FLEETS } from './fleets.ts';
+import { measureStartUp } from './start-up.ts';
+
+const SCENARIOS = ['start-up', ...Object.keys(FLEETS)];
+
+function readOptions() {
+  const options = { tenants: { type: 'string', default: '100' }, latency: { type: 'string', default: '20' } };
+  const { values, positionals } = parseArgs({ allowPositionals: true, options });
+  const unknown = positionals.find((name) => !SCENARIOS.includes(name));
+  if (unknown) throw new Error(`There is no scenario "${unknown}". Choose from: ${SCENARIOS.join(', ')}.`);
+  if (!/^[1-9]\d*$/.test(values.tenants)) throw new Error('--tenants must be a whole number above zero.');
+  if (!/^\d+$/.test(values.latency)) throw new Error('--latency must be a whole number of milliseconds.');
+  const scenarios = positionals.length ? positionals : SCENARIOS;
+  return { scenarios, tenants: Number(values.tenants), latencyMs: Number(values.latency) };
+}
+
+async function startUpLine(sandbox) {
+  const [ours, kubectl] = await measureStartUp(sandbox, ['kubectl-cozy migrate status', 'kubectl get ns']);
+  return `migrate status ${ours.toFixed(0)} ms of CPU, kubectl get ns ${kubectl.toFixed(0)} ms, ratio ${(ours / kubectl).toFixed(2)}`;
+}
+
+async function fleetLine(sandbox, fleet, options) {
+  const { plugin, floor } = await measureFleet(sandbox, fleet, options);
+  const cost = ({ seconds, requests }) => `${seconds.toFixed(1)} s in ${requests.length} requests`;
+  const ratio = (plugin.seconds / floor.seconds).toFixed(2);
+  return `${options.tenants} tenants, ${cost(plugin)}, floor ${cost(floor)}, ratio ${ratio}, peak ${plugin.peakMiB.toFixed(0)} MiB`;
+}
+
+async function main() {
+  const options = readOptions();
+  for (const name of options.scenarios) {
+    // A control plane for each, so that none inherits the memory and caches of the last.
+    const sandbox = await new Sandbox().start();
+    console.log(`${name}: ${await (FLEETS[name] ? fleetLine(sandbox, FLEETS[name], options) : startUpLine(sandbox))}`);
+    sandbox.stop();
+  }
+}
+
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(130));
+await main().catch((error) => {
+  console.error(error.message);
+  process.exitCode = 1;
+});
+process.exit();
