@@ -7,7 +7,7 @@ import { commands } from '../install/manifest.ts';
 import { install, replicaRow } from '../linstor/world.ts';
 import { CUSTOM_KINDS } from '../support/custom-kinds.ts';
 import { useSandbox } from '../support/hooks.ts';
-import { app, deployment, helmRevision, object, stamp } from '../support/objects.ts';
+import { app, deployment, helmRevision, object } from '../support/objects.ts';
 import { sinceV10 } from '../support/sample-cozystack.ts';
 import { plan, SUC_ACCOUNT } from '../upgrade/objects.ts';
 import { tenant } from '../workloads/objects.ts';

@@ -104,7 +104,10 @@ describe('reads', () => {
   });
 
   it('do not believe an /apis that leaves out a group that exists', async () => {
-    const body = { kind: 'APIGroupDiscoveryList', items: [{ metadata: { name: 'apiextensions.k8s.io' }, versions: [] }] };
+    const body = {
+      kind: 'APIGroupDiscoveryList',
+      items: [{ metadata: { name: 'apiextensions.k8s.io' }, versions: [] }],
+    };
     sandbox.proxy.fail(/^GET \/apis$/, { status: 200, body }, { times: 1 });
     assert.equal(await (await readerWith()).serves(Redis), true);
   });

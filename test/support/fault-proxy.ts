@@ -20,7 +20,9 @@ export class FaultProxy {
   static async start(plane) {
     const proxy = new FaultProxy(plane);
     proxy.#agent = new https.Agent({ ca: plane.tls.cert, keepAlive: true });
-    proxy.#server = https.createServer({ ...plane.tls, noDelay: true }, (request, response) => proxy.#serve(request, response));
+    proxy.#server = https.createServer({ ...plane.tls, noDelay: true }, (request, response) =>
+      proxy.#serve(request, response),
+    );
     proxy.#server.on('upgrade', (request, socket) => proxy.#tunnel(request, socket));
     await once(proxy.#server.listen(0, '127.0.0.1').unref(), 'listening');
     proxy.port = proxy.#server.address().port;
