@@ -50,6 +50,8 @@ export default tseslint.config(
   js.configs.recommended,
   tseslint.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: ['error', 'always', { null: 'ignore' }] } },
+  // tsc sees only src, so nothing else would notice an undefined name here.
+  { files: ['{test,bench,demo,scripts}/**/*.ts'], rules: { 'no-undef': 'error' } },
   { files: ['test/**'], languageOptions: { globals: globals.mocha } },
   {
     files: ['src/**/*.ts'],

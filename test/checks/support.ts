@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { checkNode, NODE_CHECKS } from '../../src/lib/checks/node/index.ts';
 import { checkPlatform, PLATFORM_CHECKS } from '../../src/lib/checks/platform/index.ts';
+import { connect } from '../support/connect.ts';
 import { app, condition, deployment, node, object, operator, pod, stamp, volumeClaim } from '../support/objects.ts';
 
 export const KEPT = { 'helm.sh/resource-policy': 'keep' };

@@ -70,7 +70,7 @@ describe('upgrade: commands', () => {
     await given([member('c1', 'control'), member('a1', 'apps', { ready: false })]);
     const { json, stderr } = await sandbox.cozy(`${APPLY} -o json`, { exit: 1 });
     assert.deepEqual([json.blockers[0].reason, json.changes], ['not-ready', []]);
-    assert.match(stderr, /Error: .*Node a1/);
+    assert.match(stderr, /Error: the plan is refused.*\n.*Node a1/);
     sandbox.proxy.fail(/leases/, 403);
     await sandbox.cozy(`${APPLY} --allow minor-skip,not-ready`, { exit: 1 });
     assert.deepEqual(sandbox.proxy.writes, []);
@@ -173,7 +173,7 @@ describe('upgrade: commands', () => {
   it('finishes a kubectl delete, but stores no new plan over it', async () => {
     await given([member('c1', 'control'), plan({}, { finalizers: [FINALIZER] })]);
     await sandbox.store.delete(PLAN);
-    assert.match((await sandbox.cozy(APPLY, { exit: 1 })).stdout, /is being deleted/);
+    assert.match((await sandbox.cozy(APPLY, { exit: 1 })).stderr, /is being deleted/);
     await sandbox.cozy('upgrade apply --yes');
     assert.deepEqual([await sandbox.store.get(PLAN), await annotation('c1', VERSION)], [undefined, undefined]);
   });
