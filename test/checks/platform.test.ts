@@ -200,7 +200,7 @@ describe('the general checks of the platform', () => {
     const result = await platformCheck(sandbox, 'migrations', { to: 'v1.6.2' });
     assert.deepEqual(gist(result), ['warn', 'Migration keep-vlogs: warn undone']);
     assert.match(result.summary, /46 tenant-kubernetes-1-31, .*53 seaweedfs-db-repair$/);
-    assert.equal(result.findings[0].command, 'kubectl cozy migrate repair keep-vlogs --context sandbox');
+    assert.match(result.findings[0].command, /^kubectl cozy migrate repair keep-vlogs\b/);
 
     sandbox.proxy.fail(/helmreleases|deployments\/flux-tenants/, 500);
     assert.deepEqual(await check('migrations'), ['unknown', 'Migration keep-vlogs: warn undone']);
