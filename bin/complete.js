@@ -1,5 +1,5 @@
 #!/usr/bin/env node
 // kubectl runs this as kubectl_complete-cozy.
-import { main } from '../dist/complete.js';
+const path = require('node:path');
 
-main(process.argv.slice(2), new URL('..', import.meta.url));
+require('../dist/complete.cjs').main(process.argv.slice(2), path.dirname(__dirname));

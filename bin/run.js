@@ -1,10 +1,11 @@
 #!/usr/bin/env node
-import { existsSync } from 'node:fs';
+// CommonJS, by the package.json in this folder: starting Node's loader of ES modules would add to every run.
+const { existsSync } = require('node:fs');
+const path = require('node:path');
 
-const bundle = new URL('../dist/main.js', import.meta.url);
-if (existsSync(bundle)) {
-  const { main } = await import(bundle.href);
-  await main(process.argv.slice(2), new URL('..', import.meta.url));
+const root = path.dirname(__dirname);
+if (existsSync(path.join(root, 'dist/load.cjs'))) {
+  require('../dist/load.cjs').bundle.main(process.argv.slice(2), root);
 } else {
   process.stderr.write('Error: kubectl cozy is not built.\nNext: run `npm ci` in its folder.\n');
   process.exitCode = 1;

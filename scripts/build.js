@@ -1,12 +1,16 @@
-// Bundles the plugin into dist/, one entry for each command, and writes oclif.manifest.json.
+// Builds dist/ and oclif.manifest.json. docs/architecture.md says what each file is for.
 import { build } from 'esbuild';
-import { readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { licencesOf } from './licences.js';
 import { writeManifest } from './manifest.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
-const commands = readdirSync(`${root}src/commands`, { recursive: true }).filter((file) => file.endsWith('.ts'));
+const commands = readdirSync(`${root}src/commands`, { recursive: true })
+  .filter((file) => file.endsWith('.ts'))
+  .map((file) => file.replace(/\.ts$/, '').replaceAll(path.sep, '/'));
 
 // KubeConfig imports these for methods that the plugin never calls: it parses kubeconfigs, dials proxies and sends
 // requests itself. Loading them would cost more than the rest of a short command.
@@ -21,30 +25,72 @@ const slimKubeConfig = {
   },
 };
 
-rmSync(`${root}dist`, { recursive: true, force: true });
-const { metafile } = await build({
+// Half of all the code, and only a prompt, an exec or a SOCKS proxy needs it.
+const SET_APART = ['inquirer', 'ws', 'socks-proxy-agent'];
+const setApart = {
+  name: 'set-apart',
+  setup(bundler) {
+    const filter = new RegExp(`^(${SET_APART.join('|')})$`);
+    bundler.onResolve({ filter }, ({ path }) => ({ path: `./libraries/${path}.cjs`, external: true }));
+  },
+};
+
+const shared = {
   absWorkingDir: root,
-  entryPoints: ['src/main.ts', 'src/complete.ts', ...commands.map((file) => `src/commands/${file}`)],
-  outdir: 'dist',
-  outbase: 'src',
-  chunkNames: 'chunks/[name]-[hash]',
   bundle: true,
-  splitting: true,
-  format: 'esm',
   platform: 'node',
+  format: 'cjs',
   target: 'node20.19',
   minifyWhitespace: true,
   minifySyntax: true,
   legalComments: 'none',
-  metafile: true,
   logLevel: 'warning',
+  metafile: true,
   // Optional in the libraries that name them.
   external: ['typescript', 'bufferutil', 'utf-8-validate'],
-  // The CommonJS libraries in the bundle call require() for Node's own modules.
-  banner: {
-    js: "import{createRequire as __requireFrom}from'node:module';const require=__requireFrom(import.meta.url);",
-  },
-  plugins: [slimKubeConfig],
-});
-writeFileSync(`${root}dist/THIRD_PARTY_LICENSES`, licencesOf(root, Object.keys(metafile.inputs)));
+};
+
+/** The plugin in one file, in which a command's modules run only when it is asked for. */
+function buildBundle() {
+  const loaders = commands.map((name) => `'${name}': () => require('./commands/${name}.ts')`);
+  const contents = `export { main } from './main.ts'; export const commands = { ${loaders} };`;
+  return build({
+    ...shared,
+    stdin: { contents, resolveDir: `${root}src` },
+    outfile: 'dist/bundle.js',
+    format: 'iife',
+    globalName: 'bundle',
+    banner: { js: "(function(require){'use strict';" },
+    footer: { js: 'return bundle})' },
+    // A script that is run from bytecode has no import().
+    supported: { 'dynamic-import': false },
+    plugins: [slimKubeConfig, setApart],
+  });
+}
+
+function buildLibrary(name) {
+  const stdin = { contents: `export * from '${name}';`, resolveDir: root };
+  return build({ ...shared, stdin, outfile: `dist/libraries/${name}.cjs` });
+}
+
+/** oclif looks for one file for each command. */
+function writeCommandFile(name) {
+  const file = `${root}dist/commands/${name}.cjs`;
+  const loader = `${'../'.repeat(name.split('/').length)}load.cjs`;
+  mkdirSync(path.dirname(file), { recursive: true });
+  writeFileSync(file, `module.exports = require('${loader}').bundle.commands['${name}']();\n`);
+}
+
+rmSync(`${root}dist`, { recursive: true, force: true });
+const results = await Promise.all([
+  buildBundle(),
+  ...SET_APART.map(buildLibrary),
+  ...['load', 'complete'].map((name) =>
+    build({ ...shared, entryPoints: [`src/${name}.ts`], outfile: `dist/${name}.cjs` }),
+  ),
+]);
+commands.forEach(writeCommandFile);
+const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+writeFileSync(`${root}dist/THIRD_PARTY_LICENSES`, licencesOf(root, inputs));
 await writeManifest(root);
+execFileSync(process.execPath, [`${root}scripts/warm-up.js`], { stdio: 'pipe' });

@@ -1,5 +1,4 @@
 import { Config, settings } from '@oclif/core';
-import { fileURLToPath } from 'node:url';
 import { EXIT, UsageError } from '../base/errors.ts';
 import { splitArguments } from './arguments.ts';
 import { commandsUnder } from './catalog.ts';
@@ -7,11 +6,11 @@ import { checkFlags, seeHelp, unknownCommand } from './suggestions.ts';
 import { terminal } from './terminal.ts';
 
 /** Runs the command that `argv` names, or shows help, and gives the exit code. */
-export async function dispatch(argv: readonly string[], root: URL): Promise<number> {
+export async function dispatch(argv: readonly string[], root: string): Promise<number> {
   settings.enableAutoTranspile = false;
   // Without it oclif asks for the user's passwd entry, which a container's user may not have.
   process.env.SHELL ??= '/bin/sh';
-  const config = await Config.load({ root: fileURLToPath(root), userPlugins: false, devPlugins: false });
+  const config = await Config.load({ root, userPlugins: false, devPlugins: false });
   const { commands } = config;
   const { words, rest, flags, wantsHelp } = splitArguments(argv, commands);
   const id = words.join(':');

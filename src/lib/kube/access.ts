@@ -2,7 +2,6 @@ import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { readFile } from 'node:fs/promises';
 import type { Agent } from 'node:http';
 import type { RequestOptions } from 'node:https';
-import { createSecureContext } from 'node:tls';
 import { messageOf, UsageError, withAdvice } from '../base/errors.ts';
 import { stringAt } from '../base/json.ts';
 import { createAgent, type TlsOptions } from './agent.ts';
@@ -93,7 +92,6 @@ export class Access {
     const options: RequestOptions = {};
     try {
       await config.applyToHTTPSOptions(options);
-      if (options.cert ?? options.key) createSecureContext({ cert: options.cert, key: options.key });
     } catch (error) {
       throw new UsageError(`the kubeconfig's certificates or credentials cannot be used: ${messageOf(error)}`);
     }
