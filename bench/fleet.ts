@@ -7,12 +7,15 @@ import { PLUGIN } from '../test/support/sandbox.ts';
 
 const FLOOR = fileURLToPath(new URL('floor.js', import.meta.url));
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
+const READING_ROUNDS = 7;
 const BOOKKEEPING = /kubectl-cozy\/bookkeeping|\/kubectl-cozy-|selfsubjectreviews/;
 
 async function load(sandbox, fleet, tenants) {
   await sandbox.reset(fleet.platform, { serve: fleet.lists });
   const indexes = Array.from({ length: tenants }, (_, index) => index);
   await pLimit(4).map(indexes, (index) => sandbox.store.create(...fleet.tenant(`tenant-${index}`, index)));
+  // The first client to list after loading waits for the server to catch up.
+  await runFloor(sandbox, [listsOf(sandbox, fleet)], 0);
 }
 
 async function timed(sandbox, args, latencyMs) {
@@ -36,15 +39,18 @@ function unguarded({ line, body }) {
   return { method, url, body: method === 'DELETE' ? '' : JSON.stringify(sent) };
 }
 
-/** One list of each kind, the Helm records that the plugin fetched, then its writes, with each stamp on its own. */
-function floorPhases(sandbox, fleet, requests) {
-  const lists = fleet.lists.map((kind) => [
+function listsOf(sandbox, fleet) {
+  return fleet.lists.map((kind) => [
     {
       method: 'GET',
       url: `${sandbox.store.pathOf(kind)}?limit=500`,
       accept: kind === 'Secret' ? METADATA_ONLY : undefined,
     },
   ]);
+}
+
+/** One list of each kind, the Helm records that the plugin fetched, then its writes, with each stamp on its own. */
+function floorPhases(sandbox, fleet, requests) {
   const records = requests.filter(({ line }) => /^GET .*\/secrets\/./.test(line));
   const writes = requests.filter(({ line, body }) => !line.startsWith('GET ') && !BOOKKEEPING.test(line + body));
   const phases = [[]];
@@ -53,17 +59,30 @@ function floorPhases(sandbox, fleet, requests) {
     else phases.at(-1).push(write);
   }
   const chains = (phase) => [...groupBy(phase, (write) => (write.method === 'POST' ? write : write.url)).values()];
-  return [lists, records.map(({ url }) => [{ method: 'GET', url }]), ...phases.map(chains)];
+  return [listsOf(sandbox, fleet), records.map(({ url }) => [{ method: 'GET', url }]), ...phases.map(chains)];
 }
 
-export async function measureFleet(sandbox, fleet, { tenants, latencyMs }) {
-  await load(sandbox, fleet, tenants);
-  const plugin = await timed(sandbox, [PLUGIN, ...fleet.command.split(' ')], latencyMs);
-  await fleet.check(plugin.result.json, tenants, sandbox);
-
-  const phases = floorPhases(sandbox, fleet, plugin.requests);
-  if (phases.flat(2).some(({ method }) => method !== 'GET')) await load(sandbox, fleet, tenants);
+function runFloor(sandbox, phases, latencyMs) {
   const { plane, proxy } = sandbox;
   const job = { server: `https://127.0.0.1:${proxy.port}`, ca: String(plane.tls.cert), token: plane.token, phases };
-  return { plugin, floor: await timed(sandbox, [FLOOR, sandbox.write('floor.json', job)], latencyMs) };
+  return timed(sandbox, [FLOOR, sandbox.write('floor.json', job)], latencyMs);
+}
+
+async function measureRound(sandbox, fleet, { tenants, latencyMs }) {
+  const plugin = await timed(sandbox, [PLUGIN, ...fleet.command.split(' ')], latencyMs);
+  await fleet.check(plugin.result.json, tenants, sandbox);
+  const phases = floorPhases(sandbox, fleet, plugin.requests);
+  const wrote = phases.flat(2).some(({ method }) => method !== 'GET');
+  if (wrote) await load(sandbox, fleet, tenants);
+  return { plugin, floor: await runFloor(sandbox, phases, latencyMs), wrote };
+}
+
+const median = (runs) => runs.toSorted((a, b) => a.seconds - b.seconds)[(runs.length - 1) / 2];
+
+export async function measureFleet(sandbox, fleet, options) {
+  await load(sandbox, fleet, options.tenants);
+  const rounds = [await measureRound(sandbox, fleet, options)];
+  // The server's time for the same long list varies threefold, and a round that only reads is cheap to repeat.
+  while (!rounds[0].wrote && rounds.length < READING_ROUNDS) rounds.push(await measureRound(sandbox, fleet, options));
+  return { plugin: median(rounds.map(({ plugin }) => plugin)), floor: median(rounds.map(({ floor }) => floor)) };
 }
