@@ -70,8 +70,16 @@ describe('credentials', () => {
     const options = { port: sandbox.proxy.port, cluster: { 'certificate-authority': undefined } };
     const kubeconfig = sandbox.plane.writeKubeconfig('untrusting', options);
     const { reader } = await connect(sandbox, { flags: { kubeconfig }, retries: 4 });
-    await assert.rejects(list(reader, Namespace), /certificate/);
+    await assert.rejects(list(reader, Namespace), { message: /certificate/, next: /certificate authority/ });
     assert.deepEqual(sandbox.proxy.lines, []);
+  });
+
+  it('that are damaged are bad input, and not the fault of the server', async () => {
+    const damaged = sandbox.write('damaged.pem', 'not a certificate');
+    const { stderr } = await sandbox.cozy(`migrate status --certificate-authority ${damaged}`, { exit: 2 });
+    assert.match(stderr, /no PEM certificate/);
+    const user = { 'client-certificate': damaged, 'client-key': damaged };
+    await assert.rejects(connectAs(user), { exitCode: 2, message: /cannot be used/ });
   });
 
   it('never appear in the output of -v', async () => {

@@ -6,6 +6,12 @@ import { messageOf, UsageError } from '../base/errors.ts';
 export type TlsOptions = Pick<https.AgentOptions, 'ca' | 'cert' | 'key' | 'rejectUnauthorized' | 'servername'>;
 
 function secureContextOf(tls: TlsOptions): SecureContext {
+  // Node passes over what it cannot parse, and would then blame the server's certificate.
+  if (tls.ca && !String(tls.ca).includes('CERTIFICATE-----')) {
+    throw new UsageError('the certificate authority holds no PEM certificate', {
+      next: "Correct the kubeconfig's certificate-authority(-data), or --certificate-authority.",
+    });
+  }
   try {
     return createSecureContext(tls);
   } catch (error) {

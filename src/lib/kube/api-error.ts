@@ -21,6 +21,8 @@ export interface Rejection {
   reason?: string;
   objectName?: string;
   cause: string;
+  /** The request could not be sent with these certificates or credentials. */
+  misconfigured?: boolean;
 }
 
 export function rejectionOf(status: number, statusText: string, body: string): Rejection {
@@ -41,8 +43,9 @@ export function rejectionOf(status: number, statusText: string, body: string): R
 
 function nextStep(
   { verb, permissions = [verb], resource, namespace }: Purpose,
-  { status }: Rejection,
+  { status, misconfigured }: Rejection,
 ): string | undefined {
+  if (misconfigured) return "Check the kubeconfig's server, certificate authority and credentials.";
   if (status === 401) return 'Log in again, or check the credentials in the kubeconfig.';
   if (status === 403 && resource) {
     return `This needs the permission "${permissions.join('" and "')}" on "${resource}" ${namespace ? `in namespace ${namespace}` : 'cluster-wide'}.`;

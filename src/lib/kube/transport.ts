@@ -144,7 +144,11 @@ export class Transport {
       const cause = messageOf(error) || code;
       const lasting = NEVER_SENT.test(code);
       report(`(${cause})`);
-      return { rejection: { cause }, retry: !lasting, replyLost: !lasting && !NEVER_CONNECTED.test(code) };
+      return {
+        rejection: { cause, misconfigured: lasting },
+        retry: !lasting,
+        replyLost: !lasting && !NEVER_CONNECTED.test(code),
+      };
     }
   }
 
