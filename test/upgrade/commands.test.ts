@@ -154,7 +154,7 @@ describe('upgrade: commands', () => {
       await sandbox.store.patch('Node c1', daemon.reboots);
       await terminal.shows(/c1 +v1.33.4 +upgrading for \d+s, not Ready/);
       terminal.press('C-c');
-      await terminal.shows(/\[exit 130\]/);
+      assert.match(await terminal.shows(/\[exit 130\]/), /Next: Nodes that were handed over carry on/);
     } finally {
       terminal.close();
     }

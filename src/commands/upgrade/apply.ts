@@ -6,6 +6,7 @@ import { terminal } from '../../lib/cli/terminal.ts';
 import { liveProgress, outcomeView, passView, remindersView, writtenLine } from '../../lib/cli/upgrade/apply.ts';
 import { DeletingCommand } from '../../lib/cli/upgrade/command.ts';
 import { passFlags, planFlags, requestOf, warnOfIdleFlags } from '../../lib/cli/upgrade/flags.ts';
+import { NODES_CARRY_ON } from '../../lib/upgrade/follow.ts';
 import { locate } from '../../lib/upgrade/locate.ts';
 import { changesOfPass } from '../../lib/upgrade/pass.ts';
 import { groupsIn } from '../../lib/upgrade/progress.ts';
@@ -57,6 +58,7 @@ export default class UpgradeApply extends DeletingCommand<typeof UpgradeApply> {
 
     const before = await surveyLocated(cluster.reader, located, request);
     warnOfIdleFlags(before, request);
+    this.adviceOnInterrupt = NODES_CARRY_ON;
     this.showPlan(cluster, passView(before, changesOfPass(before), this.wide));
     const { last, changes, failure } = await runUpgrade(cluster, request, before, {
       dryRun,

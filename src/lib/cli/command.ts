@@ -1,5 +1,5 @@
 import { Command, type Interfaces } from '@oclif/core';
-import { EXIT, type ExitCode, Failure, UsageError } from '../base/errors.ts';
+import { EXIT, type ExitCode, Failure, Interrupted, UsageError, withAdvice } from '../base/errors.ts';
 import type { Cluster, ReadableCluster } from '../kube/cluster.ts';
 import { connect } from './connect.ts';
 import { type GlobalFlags, globalFlags, writeFlags } from './flags.ts';
@@ -79,6 +79,15 @@ export abstract class ReadCommand<T extends typeof Command> extends CozyCommand<
 export abstract class WriteCommand<T extends typeof Command> extends CozyCommand<T> {
   static override baseFlags = { ...writeFlags, ...globalFlags };
 
+  /** What to say after an interrupt in the middle of the work, unless the work itself has said more. */
+  protected adviceOnInterrupt = 'What was written stays. Run the command again to finish.';
+  #confirmed = false;
+
+  protected override catch(error: Error): Promise<never> {
+    const isUnexplained = this.#confirmed && error instanceof Interrupted && !error.next;
+    return super.catch(isUnexplained ? withAdvice(error, { next: this.adviceOnInterrupt }) : error);
+  }
+
   protected connect(): Promise<Cluster> {
     return connect(this.flags, this.config.userAgent);
   }
@@ -100,7 +109,11 @@ export abstract class WriteCommand<T extends typeof Command> extends CozyCommand
 
   /** Returns only if the operator agrees, at the prompt or by `--yes`. */
   protected async confirm(question: string): Promise<void> {
-    if ((this.flags as { yes?: boolean }).yes) return;
+    if (!(this.flags as { yes?: boolean }).yes) await this.#ask(question);
+    this.#confirmed = true;
+  }
+
+  async #ask(question: string): Promise<void> {
     if (!terminal.interactive) {
       throw new UsageError('there is no terminal to ask on, so nothing was changed', {
         next: 'Pass --yes to carry this plan out.',

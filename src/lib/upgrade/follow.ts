@@ -14,6 +14,7 @@ import { type GroupProgress, groupsIn, namesIn } from './progress.ts';
 import { loadPlan, type Request, type Survey } from './survey.ts';
 
 const MOST_NAMED = 20;
+export const NODES_CARRY_ON = 'Nodes that were handed over carry on. Run the command again to go on with the rest.';
 
 export interface Following {
   /** End as soon as the outcome is known. Without it, only the time limit or an interrupt ends the run. */
@@ -61,7 +62,7 @@ export function deadEnd(current: Survey): Failure | undefined {
 function timedOut(last: Survey, timeoutMs: number, problems: readonly string[]): Failure {
   return new Failure(`the plan is not known to be finished after ${formatDuration(timeoutMs)}`, {
     details: [...unfinished(last), ...problems],
-    next: 'Nodes that were handed over carry on. Run the command again to go on with the rest.',
+    next: NODES_CARRY_ON,
   });
 }
 
