@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import pLimit from 'p-limit';
-import { groupBy } from '../src/lib/base/collections.ts';
+import { groupBy, range } from '../src/lib/base/collections.ts';
 import { PLUGIN } from '../test/support/sandbox.ts';
 
 const FLOOR = fileURLToPath(new URL('floor.js', import.meta.url));
@@ -12,8 +12,7 @@ const BOOKKEEPING = /kubectl-cozy\/bookkeeping|\/kubectl-cozy-|selfsubjectreview
 
 async function load(sandbox, fleet, tenants) {
   await sandbox.reset(fleet.platform, { serve: fleet.lists });
-  const indexes = Array.from({ length: tenants }, (_, index) => index);
-  await pLimit(4).map(indexes, (index) => sandbox.store.create(...fleet.tenant(`tenant-${index}`, index)));
+  await pLimit(4).map(range(0, tenants), (index) => sandbox.store.create(...fleet.tenant(`tenant-${index}`, index)));
   // The first client to list after loading waits for the server to catch up.
   await runFloor(sandbox, [listsOf(sandbox, fleet)], 0);
 }

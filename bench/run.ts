@@ -1,5 +1,6 @@
 // npm run bench [-- SCENARIO...] [--tenants N] [--latency MS]: see docs/performance.md.
 import { parseArgs } from 'node:util';
+import { runMain } from '../test/support/run-main.ts';
 import { Sandbox } from '../test/support/sandbox.ts';
 import { measureFleet } from './fleet.ts';
 import { FLEETS } from './fleets.ts';
@@ -40,9 +41,4 @@ async function main() {
   }
 }
 
-for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(130));
-await main().catch((error) => {
-  console.error(error.message);
-  process.exitCode = 1;
-});
-process.exit();
+await runMain(main);

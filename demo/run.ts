@@ -3,6 +3,7 @@
 import { readdirSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import chalk from 'chalk';
+import { runMain } from '../test/support/run-main.ts';
 import { Sandbox } from '../test/support/sandbox.ts';
 import { Stage } from './stage.ts';
 
@@ -37,9 +38,4 @@ async function main() {
   }
 }
 
-for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(130));
-await main().catch((error) => {
-  console.error(error.message);
-  process.exitCode = 1;
-});
-process.exit();
+await runMain(main);

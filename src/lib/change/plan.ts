@@ -30,6 +30,14 @@ export function planOf(decision: Decision, replan: Task['replan']): Plan {
   return { tasks: changes.length ? [{ changes, replan }] : [], warnings: [...warnings], blockers: [...blockers] };
 }
 
+export function joinDecisions(decisions: readonly Decision[]): Required<Decision> {
+  return {
+    changes: decisions.flatMap(({ changes = [] }) => changes),
+    warnings: decisions.flatMap(({ warnings = [] }) => warnings),
+    blockers: decisions.flatMap(({ blockers = [] }) => blockers),
+  };
+}
+
 export function joinPlans(plans: readonly Plan[]): Plan {
   return {
     tasks: plans.flatMap(({ tasks }) => tasks),

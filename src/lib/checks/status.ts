@@ -1,17 +1,12 @@
 // What several checks read from an object.
-import { stringAt } from '../base/json.ts';
 import { shorten } from '../base/words.ts';
-import { conditionOf, idFor, isTrue, type KubeObject, labelOf } from '../kube/objects.ts';
+import { conditionOf, idFor, isTrue, type KubeObject, labelOf, phaseOf } from '../kube/objects.ts';
 import { HelmRelease } from '../cozystack/kinds.ts';
 
 const LONGEST_MESSAGE = 300;
 
 export function isReady(object: KubeObject): boolean {
   return isTrue(object, 'Ready');
-}
-
-export function phaseOf(object: KubeObject): string | undefined {
-  return stringAt(object, 'status', 'phase');
 }
 
 /** Of a Pod or a VirtualMachineInstance. */

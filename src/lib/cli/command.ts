@@ -5,6 +5,7 @@ import { connect } from './connect.ts';
 import { type GlobalFlags, globalFlags, writeFlags } from './flags.ts';
 import { askYesOrNo } from './prompts.ts';
 import { toJson, toYaml } from './serialize.ts';
+import { seeHelp } from './suggestions.ts';
 import { terminal } from './terminal.ts';
 import { type Block, facts, sections, strong } from './text.ts';
 
@@ -57,7 +58,7 @@ abstract class CozyCommand<T extends typeof Command> extends Command {
       .replace(/\s*See more help with --help/g, '')
       .replace(/^The following errors? occurred:\s*/, '')
       .replace(/^Parsing (--\S+)\s+/, '$1: ');
-    return new UsageError(message, { next: `See \`kubectl cozy ${this.id?.replaceAll(':', ' ') ?? ''} --help\`.` });
+    return new UsageError(message, { next: seeHelp(this.id?.split(':') ?? []) });
   }
 }
 

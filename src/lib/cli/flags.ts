@@ -1,8 +1,7 @@
 // Flags that mean the same in every command that has them.
 import { Flags, type Interfaces } from '@oclif/core';
 import { parseDuration } from '../base/duration.ts';
-
-const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+import { DNS_LABEL } from '../kube/objects.ts';
 
 /** The `parse` of a flag whose `read` gives undefined for a bad value. `expected` finishes "it is not …". */
 export function checked<T>(expected: string, read: (text: string) => T | undefined): (text: string) => Promise<T> {

@@ -3,7 +3,7 @@ import CliTable from 'cli-table3';
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
 import { memoize } from '../base/collections.ts';
-import { type Block, isPlainAscii, paint, strong, type Table, type Text } from './text.ts';
+import { type Block, isPlainAscii, joined, paint, strong, type Table, type Text } from './text.ts';
 
 const GAP = 2;
 const NARROWEST_WRAPPED_COLUMN = 24;
@@ -38,7 +38,7 @@ function stack({ head, rows }: Table, surface: Surface): string[] {
   return rows.flatMap(([first = '', ...cells]) => [
     layOutLine(strong(first), surface),
     layOutLine(
-      ['  ', cells.map((cell, index) => [index ? ', ' : '', `${head[index + 1]?.toLowerCase() ?? ''}: `, cell])],
+      ['  ', joined(cells.map((cell, index) => [`${head[index + 1]?.toLowerCase() ?? ''}: `, cell]))],
       surface,
     ),
   ]);

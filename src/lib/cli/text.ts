@@ -40,6 +40,10 @@ export const accent = (text: Text): Text => toned('accent', text);
 /** A cell with nothing to say. */
 export const NONE: Text = dim('-');
 
+export function joined(parts: readonly Text[], separator = ', '): Text {
+  return parts.map((part, index) => [index ? separator : '', part]);
+}
+
 export function table(head: Table['head'], rows: Table['rows']): Table {
   return { head, rows };
 }

@@ -6,7 +6,7 @@ export function imageTag(image: string | undefined): string | undefined {
   return /:([^:/]+)$/.exec(image?.split('@')[0] ?? '')?.[1];
 }
 
-/** The containers of a Deployment or Job. */
+/** The containers of a Deployment, DaemonSet or Job. */
 export function containersOf(workload: KubeObject | undefined): readonly unknown[] {
   return listAt(workload, 'spec', 'template', 'spec', 'containers');
 }

@@ -4,7 +4,7 @@ import type { Agent } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { messageOf, UsageError, withAdvice } from '../base/errors.ts';
 import { stringAt } from '../base/json.ts';
-import { createAgent, type TlsOptions } from './agent.ts';
+import { createAgent, type TlsOptions, unusableCredentials } from './agent.ts';
 import type { IssuedCredential } from './credential-plugin.ts';
 import { proxyFor } from './proxy-choice.ts';
 import type { Target } from './target.ts';
@@ -93,7 +93,7 @@ export class Access {
     try {
       await config.applyToHTTPSOptions(options);
     } catch (error) {
-      throw new UsageError(`the kubeconfig's certificates or credentials cannot be used: ${messageOf(error)}`);
+      throw unusableCredentials(error);
     }
     return options;
   }

@@ -5,6 +5,10 @@ import { messageOf, UsageError } from '../base/errors.ts';
 
 export type TlsOptions = Pick<https.AgentOptions, 'ca' | 'cert' | 'key' | 'rejectUnauthorized' | 'servername'>;
 
+export function unusableCredentials(error: unknown): UsageError {
+  return new UsageError(`the kubeconfig's certificates or credentials cannot be used: ${messageOf(error)}`);
+}
+
 function secureContextOf(tls: TlsOptions): SecureContext {
   // Node passes over what it cannot parse, and would then blame the server's certificate.
   if (tls.ca && !String(tls.ca).includes('CERTIFICATE-----')) {
@@ -15,7 +19,7 @@ function secureContextOf(tls: TlsOptions): SecureContext {
   try {
     return createSecureContext(tls);
   } catch (error) {
-    throw new UsageError(`the kubeconfig's certificates or credentials cannot be used: ${messageOf(error)}`);
+    throw unusableCredentials(error);
   }
 }
 

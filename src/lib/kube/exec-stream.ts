@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import type { ClientOptions } from 'ws';
 import { codeOf, messageOf } from '../base/errors.ts';
 import { listAt, parseJson, stringAt } from '../base/json.ts';
+import { unlessAborted } from '../base/signals.ts';
 import { shorten } from '../base/words.ts';
 import { type Rejection, rejectionOf } from './api-error.ts';
 
@@ -63,13 +64,5 @@ export async function streamCommand(url: string, options: ClientOptions, signal:
       else resolve({ output: { exitCode, stdout: textOn(CHANNEL.stdout), stderr: textOn(CHANNEL.stderr) } });
     });
   });
-  let abort: () => void = () => undefined;
-  const aborted = new Promise<never>((_resolve, reject) => (abort = () => reject(signal.reason as Error)));
-  signal.addEventListener('abort', abort);
-  try {
-    return await Promise.race([ended, aborted]);
-  } finally {
-    signal.removeEventListener('abort', abort);
-    socket.terminate();
-  }
+  return unlessAborted(ended, signal).finally(() => socket.terminate());
 }

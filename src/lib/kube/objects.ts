@@ -4,6 +4,8 @@ import { listAt, numberAt, stringAt } from '../base/json.ts';
 export type Labels = Readonly<Record<string, string>>;
 export type OwnerReference = Readonly<V1OwnerReference>;
 
+export const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+
 export interface TypeMeta {
   readonly apiVersion: string;
   readonly kind: string;
@@ -64,6 +66,17 @@ export function labelOf(object: KubeObject, key: string): string | undefined {
 
 export function annotationOf(object: KubeObject, key: string): string | undefined {
   return stringAt(object.metadata.annotations, key);
+}
+
+/** Without kubectl's record of the last apply, which would be wrong on a copy. */
+export function withoutLastApplied(annotations: Labels = {}): Labels {
+  return Object.fromEntries(
+    Object.entries(annotations).filter(([key]) => key !== 'kubectl.kubernetes.io/last-applied-configuration'),
+  );
+}
+
+export function phaseOf(object: KubeObject): string | undefined {
+  return stringAt(object, 'status', 'phase');
 }
 
 export function isDeleting(object: KubeObject): boolean {

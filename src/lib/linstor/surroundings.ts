@@ -5,7 +5,7 @@ import { listAt, stringAt } from '../base/json.ts';
 import { childController, startTimer } from '../base/signals.ts';
 import type { ReadableCluster } from '../kube/cluster.ts';
 import { Pod } from '../kube/kinds.ts';
-import { isDeleting, isTrue, type KubeObject } from '../kube/objects.ts';
+import { isDeleting, isTrue, type KubeObject, phaseOf } from '../kube/objects.ts';
 import { DeadlinePassed } from '../wait/poll.ts';
 import { type Endpoint, linstorIn, readEndpoints } from './controller.ts';
 
@@ -32,7 +32,7 @@ function stateOf(pod: KubeObject): PodState {
   return {
     name: pod.metadata.name,
     node: stringAt(pod, 'spec', 'nodeName'),
-    phase: stringAt(pod, 'status', 'phase'),
+    phase: phaseOf(pod),
     ready: isTrue(pod, 'Ready'),
     heldBy: isDeleting(pod) ? 'Terminating' : waiting.find(Boolean),
   };

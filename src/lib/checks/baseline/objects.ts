@@ -4,9 +4,9 @@ import { listAt, stringAt, valueAt } from '../../base/json.ts';
 import { HelmRelease } from '../../cozystack/kinds.ts';
 import { isSuspended } from '../../cozystack/platform.ts';
 import { type Kind, Node, PersistentVolumeClaim } from '../../kube/kinds.ts';
-import { idFor, idOf, type KubeObject } from '../../kube/objects.ts';
+import { idFor, idOf, type KubeObject, phaseOf } from '../../kube/objects.ts';
 import { VirtualMachine } from '../kinds.ts';
-import { isReady, phaseOf, whyNotReady } from '../status.ts';
+import { isReady, whyNotReady } from '../status.ts';
 
 export const RECORDED_KINDS: readonly Kind[] = [HelmRelease, Node, PersistentVolumeClaim, VirtualMachine];
 

@@ -2,11 +2,11 @@ import { stringAt } from '../../base/json.ts';
 import { count } from '../../base/words.ts';
 import { DataVolume } from '../../cozystack/kinds.ts';
 import { PersistentVolumeClaim, StorageClass } from '../../kube/kinds.ts';
-import { annotationOf, type KubeObject } from '../../kube/objects.ts';
+import { annotationOf, type KubeObject, phaseOf } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { judged, warn } from '../check.ts';
 import { describe } from '../kubectl.ts';
-import { citing, phaseOf, renderingRelease } from '../status.ts';
+import { citing, renderingRelease } from '../status.ts';
 import type { PlatformCheck } from './context.ts';
 
 const AT_REST = new Set(['Succeeded', 'WaitForFirstConsumer', 'PendingPopulation', 'UploadReady', 'Paused']);

@@ -1,6 +1,6 @@
+import { phaseOf } from '../../kube/objects.ts';
 import { judged, warn } from '../check.ts';
 import { VirtualMachineInstance } from '../kinds.ts';
-import { phaseOf } from '../status.ts';
 import { releaseRule } from './rule.ts';
 
 export const vmRestart = releaseRule({

@@ -3,7 +3,7 @@ import { type Graph, type Root, type Waiters, waitersIn } from '../../extension/
 import { describeSelection, type Selection } from '../../extension/selection.ts';
 import type { Diagnosis, Explained } from '../../extension/why.ts';
 import type { Unread } from '../../extension/unread.ts';
-import { bad, type Block, dim, good, sections, strong, type Text } from '../text.ts';
+import { bad, type Block, dim, good, joined, sections, strong, type Text } from '../text.ts';
 import { cutList, leftOut } from '../findings.ts';
 import { adviceFor } from './advice.ts';
 import { inToneOf, tally, troubleOf } from './words.ts';
@@ -94,7 +94,7 @@ export function waitHeadline({ selected }: Diagnosis, unread: readonly Unread[],
     unhealthy.length ? tally(unhealthy) : '',
     trouble,
   ];
-  return ['Waiting: ', parts.filter(Boolean).map((part, index) => [index ? '; ' : '', part])];
+  return ['Waiting: ', joined(parts.filter(Boolean), '; ')];
 }
 
 export function waitDetails({ roots }: Diagnosis): Block[] {

@@ -5,7 +5,7 @@ import { someOf } from '../../base/words.ts';
 import { type Disagreement, type Extension, STATES } from '../../extension/assess.ts';
 import type { Cause } from '../../extension/roots.ts';
 import type { Storage } from '../../extension/storage.ts';
-import { bad, good, type Text, warn } from '../text.ts';
+import { bad, good, joined, type Text, warn } from '../text.ts';
 
 /** These may pass by themselves, or are somebody's choice. */
 const MILD = new Set<Cause>(['progressing', 'blocked', 'stale', 'suspended', 'terminating', 'disabled']);
@@ -17,10 +17,11 @@ export function inToneOf(cause: Cause, text: Text = cause): Text {
 /** `2 failing, 40 healthy`. */
 export function tally(extensions: readonly Extension[]): Text {
   const byState = groupBy(extensions, ({ state }) => state);
-  return STATES.filter((state) => byState.has(state)).map((state, index) => [
-    index ? ', ' : '',
-    inToneOf(state, `${byState.get(state)?.length ?? 0} ${state}`),
-  ]);
+  return joined(
+    STATES.filter((state) => byState.has(state)).map((state) =>
+      inToneOf(state, `${byState.get(state)?.length ?? 0} ${state}`),
+    ),
+  );
 }
 
 export function storageText({ type, namespace = '', release = '' }: Storage): string {

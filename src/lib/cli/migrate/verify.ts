@@ -2,7 +2,7 @@ import { groupBy } from '../../base/collections.ts';
 import { count } from '../../base/words.ts';
 import { kubectlLine } from '../../kube/command-lines.ts';
 import type { Verdict, Verification } from '../../migrate/verify.ts';
-import { type Block, dim, NONE, sections, strong, table, type Text, type Tone, toned } from '../text.ts';
+import { type Block, dim, joined, NONE, sections, strong, table, type Text, type Tone, toned } from '../text.ts';
 import { cutList, warningsView } from '../findings.ts';
 
 const TONES: Record<Verdict['result'], Tone> = {
@@ -51,13 +51,7 @@ export function verificationView({ stamp, migrations, warnings }: Verification, 
     return length ? [toned(tone, `${length} ${result}`)] : [];
   });
   return sections(
-    [
-      [
-        `Stamp ${stamp}: `,
-        counts.length ? counts.map((text, index) => [index ? ', ' : '', text]) : 'no migration has run',
-        '.',
-      ],
-    ],
+    [[`Stamp ${stamp}: `, counts.length ? joined(counts) : 'no migration has run', '.']],
     migrations.length ? [table(['SLOT', 'NAME', 'RESULT', 'DETAIL'], foldRuns(migrations, wide).flatMap(row))] : [],
     ...(byResult.get('undone') ?? []).map((verdict) => undoneView(verdict, wide)),
     warningsView(warnings, wide),

@@ -7,7 +7,7 @@ import { repairsOf } from '../../workloads/plan.ts';
 import type { Survey } from '../../workloads/survey.ts';
 import { MONITOR_LABEL } from '../../workloads/tenant.ts';
 import { sumOf } from '../../workloads/totals.ts';
-import { type Block, NONE, sections, strong, table, type Text } from '../text.ts';
+import { type Block, joined, NONE, sections, strong, table, type Text } from '../text.ts';
 import { amountsText, totalsView } from './amounts.ts';
 import { conflictsView, findingText, namingView, sourceText } from './findings.ts';
 
@@ -25,7 +25,7 @@ function summary({ workloads, tenants }: Survey): Text {
   const groups = Array.from(groupBy(workloads, ({ finding }) => finding));
   return [
     `${count(workloads.length, 'Workload')} in ${count(tenants.length, 'namespace')}: `,
-    groups.map(([finding, { length }], index) => [index ? ', ' : '', `${length} `, findingText(finding)]),
+    joined(groups.map(([finding, { length }]) => [`${length} `, findingText(finding)])),
   ];
 }
 

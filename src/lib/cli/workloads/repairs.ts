@@ -4,7 +4,7 @@ import { count } from '../../base/words.ts';
 import type { Outcome, Result } from '../../workloads/apply.ts';
 import { leftAlone, type Repair, type RepairPlan, warningsOf, writesOf } from '../../workloads/plan.ts';
 import { effectOf, totalsAfter } from '../../workloads/totals.ts';
-import { bad, type Block, good, sections, strong, table, type Text, warn } from '../text.ts';
+import { bad, type Block, good, joined, sections, strong, table, type Text, warn } from '../text.ts';
 import { changeCounts, changesView, MOST_CHANGES_LISTED } from '../changes.ts';
 import { warningsView } from '../findings.ts';
 import { billsView, effectText } from './amounts.ts';
@@ -85,11 +85,7 @@ export function planView(plan: RepairPlan, wide: boolean): Block[] {
 export function outcomeView({ survey }: RepairPlan, outcome: Outcome, wide: boolean): Block[] {
   if (!outcome.results.size) return [];
   const groups = Array.from(groupBy(outcome.results.values(), (result) => result));
-  const counts = groups.map(([result, { length }], index) => [
-    index ? ', ' : '',
-    `${count(length, 'Workload')} `,
-    RESULTS[result],
-  ]);
+  const counts = joined(groups.map(([result, { length }]) => [`${count(length, 'Workload')} `, RESULTS[result]]));
   const asPlanned = groups.every(([result]) => result === 'done');
   return [
     '',

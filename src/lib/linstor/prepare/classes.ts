@@ -1,10 +1,10 @@
 // The two StorageClasses that Cozystack's apps expect.
 import { stringAt } from '../../base/json.ts';
 import { finding } from '../../change/finding.ts';
-import type { Decision } from '../../change/plan.ts';
+import { type Decision, joinDecisions } from '../../change/plan.ts';
 import { StorageClass } from '../../kube/kinds.ts';
 import { annotationOf, type KubeObject, type Labels } from '../../kube/objects.ts';
-import { ensure, joinDecisions } from './ensure.ts';
+import { ensure } from './ensure.ts';
 
 const PROVISIONER = 'linstor.csi.linbit.com';
 const DRBD = `property.${PROVISIONER}/DrbdOptions`;

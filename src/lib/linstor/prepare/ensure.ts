@@ -28,11 +28,3 @@ export function ensure(wanted: KubeObject, existing: KubeObject | undefined, rea
   const found = differences(existing, wanted);
   return { warnings: found.length ? [finding('differs', existing, `is left as it is: ${found.join('; ')}`)] : [] };
 }
-
-export function joinDecisions(decisions: readonly Decision[]): Required<Decision> {
-  return {
-    changes: decisions.flatMap(({ changes = [] }) => changes),
-    warnings: decisions.flatMap(({ warnings = [] }) => warnings),
-    blockers: decisions.flatMap(({ blockers = [] }) => blockers),
-  };
-}

@@ -2,12 +2,12 @@ import { formatDuration } from '../../base/duration.ts';
 import { Failure } from '../../base/errors.ts';
 import type { JsonObject } from '../../base/json.ts';
 import type { Reporter } from '../../base/reporter.ts';
-import type { Decision } from '../../change/plan.ts';
+import { type Decision, joinDecisions } from '../../change/plan.ts';
 import type { ReadableCluster } from '../../kube/cluster.ts';
 import { defineKind, type Kind } from '../../kube/kinds.ts';
 import { find, type Reader } from '../../kube/reader.ts';
 import { allServed, waitUntil } from '../wait-until.ts';
-import { ensure, joinDecisions } from './ensure.ts';
+import { ensure } from './ensure.ts';
 
 const IPAddressPool = defineKind('metallb.io/v1beta1', 'IPAddressPool');
 const L2Advertisement = defineKind('metallb.io/v1beta1', 'L2Advertisement');

@@ -3,14 +3,13 @@ import { groupBy, indexBy, unique } from '../../base/collections.ts';
 import { Failure } from '../../base/errors.ts';
 import { count, someOf } from '../../base/words.ts';
 import { finding, type Finding, refusal } from '../../change/finding.ts';
-import type { Decision } from '../../change/plan.ts';
+import { type Decision, joinDecisions } from '../../change/plan.ts';
 import { Node, StorageClass } from '../../kube/kinds.ts';
 import { idFor } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import type { Linstor } from '../controller.ts';
 import { type Disk, type Pool, readBlankDisks, readPools } from '../pools.ts';
 import { decideClasses } from './classes.ts';
-import { joinDecisions } from './ensure.ts';
 import { decideMetalLb } from './metallb.ts';
 
 const DEFAULT_REPLICAS = 3;

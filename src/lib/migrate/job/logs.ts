@@ -4,7 +4,7 @@ import type { Reporter } from '../../base/reporter.ts';
 import { type Finding, finding } from '../../change/finding.ts';
 import { Pod } from '../../kube/kinds.ts';
 import type { LiveReader } from '../../kube/live-reader.ts';
-import type { Observed } from '../../kube/objects.ts';
+import { type Observed, phaseOf } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 
 /** Passes a Job's log on, each line once. */
@@ -30,7 +30,7 @@ export class JobLog {
       ({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid) ?? true,
     )) {
       this.waitingFor = stringAt(listAt(pod, 'status', 'containerStatuses')[0], 'state', 'waiting', 'reason');
-      if (stringAt(pod, 'status', 'phase') === 'Pending' && !ended) continue;
+      if (phaseOf(pod) === 'Pending' && !ended) continue;
       const lines = (await reader.podLog(pod.metadata, { container: 'migration' })).split('\n');
       // The last line may be half written.
       if (!ended || lines.at(-1) === '') lines.pop();

@@ -2,11 +2,11 @@
 // its copy is complete: an upload, or a URL that has died, could not be had again.
 import { isDeepStrictEqual } from 'node:util';
 import { indexBy } from '../../base/collections.ts';
-import { type JsonObject, recordAt, stringAt } from '../../base/json.ts';
+import { type JsonObject, recordAt } from '../../base/json.ts';
 import { create, remove } from '../../change/change.ts';
 import { type Decision, joinPlans, planOf } from '../../change/plan.ts';
 import { DataVolume } from '../../cozystack/kinds.ts';
-import { idOf, isDeleting, type KubeObject, type Observed } from '../../kube/objects.ts';
+import { idOf, isDeleting, type KubeObject, type Observed, phaseOf, withoutLastApplied } from '../../kube/objects.ts';
 import { list, type Reader } from '../../kube/reader.ts';
 import type { Migration } from '../migration.ts';
 import { warning } from './common.ts';
@@ -14,7 +14,6 @@ import { warning } from './common.ts';
 const NAMESPACE = 'cozy-public';
 const OLD_PREFIX = 'vm-image-';
 const SOURCES_THAT_LAST = ['http', 'registry', 's3', 'gcs'];
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 const newName = (old: KubeObject) => old.metadata.name.replace(OLD_PREFIX, 'vm-default-images-');
 
@@ -25,9 +24,7 @@ function wantedSource(old: Observed): JsonObject {
 }
 
 function copyOf(old: Observed): KubeObject {
-  const annotations = Object.fromEntries(
-    Object.entries(old.metadata.annotations ?? {}).filter(([key]) => key !== LAST_APPLIED),
-  );
+  const annotations = withoutLastApplied(old.metadata.annotations);
   return {
     apiVersion: old.apiVersion,
     kind: old.kind,
@@ -46,7 +43,7 @@ function decide(old: Observed, copy: Observed | undefined): Decision {
   if (!isDeepStrictEqual(recordAt(copy, 'spec', 'source'), wantedSource(old))) {
     return warning('name-taken', old, `${newName(old)} is a different image, so both stay`);
   }
-  const isComplete = stringAt(copy, 'status', 'phase') === 'Succeeded' && !isDeleting(copy);
+  const isComplete = phaseOf(copy) === 'Succeeded' && !isDeleting(copy);
   return isComplete ? { changes: remove(old, `${newName(old)} is complete`) } : stays;
 }
 

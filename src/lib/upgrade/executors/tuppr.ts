@@ -6,7 +6,7 @@ import { type Finding, finding } from '../../change/finding.ts';
 import { type Decision, planOf } from '../../change/plan.ts';
 import { kubectl } from '../../kube/command-lines.ts';
 import { defineKind } from '../../kube/kinds.ts';
-import { conditionOf, idOf, type KubeObject, labelOf, type Observed } from '../../kube/objects.ts';
+import { conditionOf, idOf, type KubeObject, labelOf, type Observed, phaseOf } from '../../kube/objects.ts';
 import { list, type Reader } from '../../kube/reader.ts';
 import { isAt } from '../node.ts';
 import { derivedSource } from '../plan/source.ts';
@@ -25,7 +25,6 @@ const KubernetesUpgrade = defineKind('tuppr.home-operations.com/v1alpha1', 'Kube
 const ACTIVE_PHASES = ['PreHook', 'Draining', 'Upgrading', 'Rebooting', 'PostHook'];
 
 const versionOf = (upgrade: Observed | undefined) => stringAt(upgrade, 'spec', 'kubernetes', 'version');
-const phaseOf = (upgrade: Observed) => stringAt(upgrade, 'status', 'phase');
 
 async function findUpgrade(reader: Reader): Promise<Observed | undefined> {
   const upgrades = await list(reader, KubernetesUpgrade);

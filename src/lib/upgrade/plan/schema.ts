@@ -4,13 +4,12 @@ import * as z from 'zod';
 import { parseDuration } from '../../base/duration.ts';
 import type { InputDocument } from '../../input/documents.ts';
 import { invalidInput, type Problem, validate } from '../../input/validate.ts';
+import { DNS_LABEL, withoutLastApplied } from '../../kube/objects.ts';
 import { parseVersion, VERSION_FORM } from '../version.ts';
 import { ABSENT, KubeUpgradePlan, normalSpec, type PlanSpec, PRESENT, type UpgradePlan, withoutEmpty } from './plan.ts';
 import { type Dependencies, dependenciesOf, findCycle } from './waves.ts';
 
-const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const LABEL_VALUE = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const IGNORED_METADATA =
   'namespace generateName uid resourceVersion generation selfLink creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields finalizers ownerReferences';
 
@@ -115,9 +114,7 @@ export function parsePlan(document: InputDocument): UpgradePlan {
   const { metadata, spec } = validate(document, schema);
   const problems = orderProblems(dependenciesOf(spec.groups));
   if (problems.length) throw invalidInput(document, problems);
-  const annotations = Object.fromEntries(
-    Object.entries(metadata.annotations ?? {}).filter(([key]) => key !== LAST_APPLIED),
-  );
+  const annotations = withoutLastApplied(metadata.annotations ?? {});
   return {
     metadata: { name: metadata.name, ...withoutEmpty({ labels: metadata.labels, annotations }) },
     spec: normalSpec(spec) as PlanSpec,

@@ -1,6 +1,6 @@
 import { create, update } from '../../../change/change.ts';
 import { finding } from '../../../change/finding.ts';
-import { type Decision, type Plan, planOf } from '../../../change/plan.ts';
+import { type Decision, joinDecisions, type Plan, planOf } from '../../../change/plan.ts';
 import { HELM_MANAGED, KEEP, ownerOf, RELEASE_NAME, RELEASE_NAMESPACE } from '../../../helm/ownership.ts';
 import type { Observed } from '../../../kube/objects.ts';
 import { pin } from '../common.ts';
@@ -50,11 +50,7 @@ function decidePool(pool: Pool, workers: Workers, skipBlocked: boolean): Decisio
   const decisions = objects.map((object) => decideObject(object, pool, skipBlocked));
   // The child comes last: Flux may install it at once, and Helm rejects objects that it does not own.
   const child = hasChild(pool, workers) ? [] : create(childOf(pool, settings), `the release of pool ${key}`);
-  return {
-    changes: [...decisions.flatMap(({ changes = [] }) => changes), ...child],
-    warnings: decisions.flatMap(({ warnings = [] }) => warnings),
-    blockers: decisions.flatMap(({ blockers = [] }) => blockers),
-  };
+  return joinDecisions([...decisions, { changes: child }]);
 }
 
 export function planPool(pool: Pool, workers: Workers, skipBlocked: boolean): Plan {

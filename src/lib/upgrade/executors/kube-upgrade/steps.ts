@@ -1,10 +1,11 @@
 // The writes of one pass, in the order of kube-upgrade's controller.
 import { once } from '../../../base/collections.ts';
 import { Failure } from '../../../base/errors.ts';
-import { listAt, stringAt } from '../../../base/json.ts';
+import { stringAt } from '../../../base/json.ts';
 import { create } from '../../../change/change.ts';
 import type { Finding } from '../../../change/finding.ts';
 import type { Task } from '../../../change/plan.ts';
+import { containersOf } from '../../../cozystack/images.ts';
 import { ConfigMap, DaemonSet, type Kind } from '../../../kube/kinds.ts';
 import { idFor, type KubeObject, labelOf, type Observed, type OwnerReference } from '../../../kube/objects.ts';
 import { find } from '../../../kube/reader.ts';
@@ -46,9 +47,8 @@ interface Part {
 }
 
 function imageOf(daemonSet: KubeObject | undefined): string | undefined {
-  const containers = listAt(daemonSet, 'spec', 'template', 'spec', 'containers');
   return stringAt(
-    containers.find((container) => stringAt(container, 'name') === CONTAINER),
+    containersOf(daemonSet).find((container) => stringAt(container, 'name') === CONTAINER),
     'image',
   );
 }
