@@ -2,15 +2,18 @@ import js from '@eslint/js';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
-const FEATURES = ['migrate', 'upgrade', 'workloads', 'extension', 'linstor'];
+const FEATURES = ['migrate', 'upgrade', 'workloads', 'extension', 'linstor'].map((name) => `features/${name}`);
 // Top to bottom. A folder of src/lib imports only from the rows below its own.
 const LAYERS = [
   ['cli'],
+  ['workflows'],
   ['checks'],
   FEATURES,
+  ['health'],
   ['cozystack'],
   ['helm'],
-  ['change', 'wait'],
+  ['operation'],
+  ['report'],
   ['kube'],
   ['input'],
   ['base'],
@@ -38,8 +41,10 @@ const restrict = (files, patterns) => ({
 
 function importRules(folder, row) {
   const notBelow = ['commands', ...LAYERS.slice(0, row + 1).flat()].filter((other) => other !== folder);
+  // One feature reaches another without `features/` in the path.
+  const paths = notBelow.map((other) => other.replace('features/', '(features/)?'));
   return restrict(`src/lib/${folder}/**`, [
-    { regex: `^(\\.\\./)+(${notBelow.join('|')})/`, message: 'Imports point down the layers (docs/architecture.md).' },
+    { regex: `^(\\.\\./)+(${paths.join('|')})/`, message: 'Imports point down the layers (docs/architecture.md).' },
     folder === 'kube' ? TYPED_CLIENTS : NETWORK,
     ...(folder === 'cli' ? [] : [TERMINAL]),
   ]);

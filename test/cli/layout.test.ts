@@ -5,7 +5,7 @@ import stringWidth from 'string-width';
 import { parse } from 'yaml';
 import { layOut } from '../../src/lib/cli/layout.ts';
 import { toJson, toYaml } from '../../src/lib/cli/serialize.ts';
-import { bad, table } from '../../src/lib/cli/text.ts';
+import { bad, table } from '../../src/lib/report/text.ts';
 
 const PIPE = { colour: false, columns: undefined };
 const CONTROLS = /[^\P{Cc}\n]|\p{Bidi_Control}/u;

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { assessPackage, assessRelease } from '../../src/lib/extension/assess.ts';
-import { olmClaim, packageClaim, releaseClaim } from '../../src/lib/extension/claims.ts';
-import { remoteRevisions } from '../../src/lib/extension/storage.ts';
+import { assessPackage, assessRelease } from '../../src/lib/features/extension/assess.ts';
+import { olmClaim, packageClaim, releaseClaim } from '../../src/lib/features/extension/claims.ts';
+import { remoteRevisions } from '../../src/lib/features/extension/storage.ts';
 import { condition } from '../support/objects.ts';
 import { bundle, clusterExtension, release, snapshot } from './objects.ts';
 

@@ -50,8 +50,8 @@ describe('pod exec, through the API server to a stand-in kubelet', () => {
   });
 
   it('runs a fixed command for a reader, and traces it without the token', async () => {
-    const { inspector } = await connectAs();
-    assert.equal((await inspector.inspect(POD, FixedCommand.of('main', ['true']))).exitCode, 0);
+    const { reader } = await connectAs();
+    assert.equal((await reader.inspect(POD, FixedCommand.of('main', ['true']))).exitCode, 0);
     assert.match(traced.join('\n'), /^GET \/api\/v1\/namespaces\/apps\/pods\/web\/exec\?\S+ 101 \(exit 0\) \d+ms$/);
     assert.ok(!traced[0].includes(sandbox.plane.token));
   });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { WORK_BY_NAME } from '../../src/lib/migrate/slot-table.ts';
+import { WORK_BY_NAME } from '../../src/lib/features/migrate/slot-table.ts';
 import { app, deployment, object, renderedBy, stamp, volumeClaim } from '../support/objects.ts';
 import { fluxAddon, linstorAdmission } from '../support/sample-cozystack.ts';
 import { holding, plan } from './planning.ts';

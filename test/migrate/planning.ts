@@ -1,10 +1,10 @@
 // Migrations as pure rules: planned over objects in memory, through the overlay that previews use.
-import { create } from '../../src/lib/change/change.ts';
-import { Overlay } from '../../src/lib/change/overlay.ts';
-import { changesOf, joinPlans } from '../../src/lib/change/plan.ts';
+import { create } from '../../src/lib/operation/change.ts';
+import { Overlay } from '../../src/lib/operation/overlay.ts';
+import { changesOf, joinPlans } from '../../src/lib/operation/plan.ts';
 import { idOf } from '../../src/lib/kube/objects.ts';
-import { findUndone, planStages } from '../../src/lib/migrate/migration.ts';
-import { USUAL_WORK } from '../../src/lib/migrate/slot-table.ts';
+import { findUndone, planStages } from '../../src/lib/features/migrate/migration.ts';
+import { USUAL_WORK } from '../../src/lib/features/migrate/slot-table.ts';
 
 const NOTHING = { serves: async () => true, lookup: async () => ({ state: 'absent' }), collect: async () => [] };
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { parse } from 'yaml';
 import { idOf } from '../../src/lib/kube/objects.ts';
-import { isSettled } from '../../src/lib/upgrade/survey.ts';
+import { isSettled } from '../../src/lib/features/upgrade/survey.ts';
 import { condition, object } from '../support/objects.ts';
 import { controllerLease, K3S, member, NEW, OLD, plan, pool, SUC_ACCOUNT, sucPlan, UPGRADED } from './objects.ts';
 import { named, preview, states } from './preview.ts';

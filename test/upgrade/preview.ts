@@ -1,11 +1,11 @@
 // Runs the rules on a preview, the product's own Overlay, where no server's behaviour is in question.
-import { create, update } from '../../src/lib/change/change.ts';
-import { Overlay } from '../../src/lib/change/overlay.ts';
-import { changesOf } from '../../src/lib/change/plan.ts';
+import { create, update } from '../../src/lib/operation/change.ts';
+import { Overlay } from '../../src/lib/operation/overlay.ts';
+import { changesOf } from '../../src/lib/operation/plan.ts';
 import { find, list } from '../../src/lib/kube/reader.ts';
-import { changesOfPass } from '../../src/lib/upgrade/pass.ts';
-import { parsePlanFile } from '../../src/lib/upgrade/plan/source.ts';
-import { survey } from '../../src/lib/upgrade/survey.ts';
+import { changesOfPass } from '../../src/lib/features/upgrade/pass.ts';
+import { parsePlanFile } from '../../src/lib/features/upgrade/plan/source.ts';
+import { survey } from '../../src/lib/features/upgrade/survey.ts';
 import { object } from '../support/objects.ts';
 
 const files = new WeakMap();

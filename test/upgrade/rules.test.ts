@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { deadEnd } from '../../src/lib/upgrade/follow.ts';
-import { reportOf } from '../../src/lib/upgrade/report.ts';
-import { compareVersions, parseVersion } from '../../src/lib/upgrade/version.ts';
+import { deadEnd } from '../../src/lib/features/upgrade/follow.ts';
+import { reportOf } from '../../src/lib/features/upgrade/report.ts';
+import { compareVersions, parseVersion } from '../../src/lib/features/upgrade/version.ts';
 import { finished, member, NEW, plan, pool } from './objects.ts';
 import { named, preview } from './preview.ts';
 

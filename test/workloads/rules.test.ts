@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { applyPatch } from '../../src/lib/change/merge-patch.ts';
-import { preview } from '../../src/lib/workloads/apply.ts';
-import { planRepairs, writesOf } from '../../src/lib/workloads/plan.ts';
-import { toMonitor, toSource, toTenants } from '../../src/lib/workloads/read.ts';
-import { hasFaults, listReport, repairReport } from '../../src/lib/workloads/report.ts';
-import { surveyOf } from '../../src/lib/workloads/survey.ts';
+import { applyPatch } from '../../src/lib/kube/merge-patch.ts';
+import { preview } from '../../src/lib/features/workloads/apply.ts';
+import { planRepairs, writesOf } from '../../src/lib/features/workloads/plan.ts';
+import { toMonitor, toSource, toTenants } from '../../src/lib/features/workloads/read.ts';
+import { hasFaults, listReport, repairReport } from '../../src/lib/features/workloads/report.ts';
+import { surveyOf } from '../../src/lib/features/workloads/survey.ts';
 import { MONITOR, PHYSICAL, referenceTo, SIZE, tenant } from './objects.ts';
 
 const acme = tenant('tenant-acme');

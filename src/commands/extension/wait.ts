@@ -1,10 +1,10 @@
 import { EXIT, type ExitCode } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
-import { durationFlag } from '../../lib/cli/flags.ts';
+import { durationFlag } from '../../lib/cli/flags/common.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { extensionFlags, optionalName, queryOf } from '../../lib/cli/extension/flags.ts';
-import { waitDetails, waitHeadline, whyView } from '../../lib/cli/extension/why.ts';
-import { waitForHealth } from '../../lib/extension/wait.ts';
+import { extensionFlags, optionalName, queryOf } from '../../lib/cli/flags/extension.ts';
+import { waitDetails, waitHeadline, whyView } from '../../lib/features/extension/views/why.ts';
+import { waitForHealth } from '../../lib/features/extension/wait.ts';
 
 export default class Wait extends ReadCommand<typeof Wait> {
   static override summary = 'Wait until every selected extension is healthy.';

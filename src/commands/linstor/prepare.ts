@@ -1,15 +1,15 @@
 import { EXIT, type ExitCode } from '../../lib/base/errors.ts';
 import { WriteCommand } from '../../lib/cli/command.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { budgetFlags, linstorNamespaceFlag } from '../../lib/cli/linstor/flags.ts';
-import { planView, question, resultView, unchangedView } from '../../lib/cli/linstor/prepare.ts';
-import { prepareFlags } from '../../lib/cli/linstor/prepare-flags.ts';
-import { showProgress, showTimeOut } from '../../lib/cli/linstor/wait.ts';
-import { LINSTOR_NAMESPACE, linstorIn } from '../../lib/linstor/controller.ts';
-import { Preparation, reportOf } from '../../lib/linstor/prepare/apply.ts';
-import { assignDisks, parseDevices } from '../../lib/linstor/prepare/devices.ts';
-import { hasWork, planAgain, readPlan, refusalOf } from '../../lib/linstor/prepare/plan.ts';
-import { waitForLinstor } from '../../lib/linstor/wait.ts';
+import { budgetFlags, linstorNamespaceFlag } from '../../lib/cli/flags/linstor.ts';
+import { planView, question, resultView, unchangedView } from '../../lib/features/linstor/views/prepare.ts';
+import { prepareFlags } from '../../lib/cli/flags/linstor-prepare.ts';
+import { showProgress, showTimeOut } from '../../lib/features/linstor/views/wait.ts';
+import { LINSTOR_NAMESPACE, linstorIn } from '../../lib/features/linstor/controller.ts';
+import { Preparation, reportOf } from '../../lib/features/linstor/prepare/apply.ts';
+import { assignDisks, parseDevices } from '../../lib/features/linstor/prepare/devices.ts';
+import { hasWork, planAgain, readPlan, refusalOf } from '../../lib/features/linstor/prepare/plan.ts';
+import { waitForLinstor } from '../../lib/features/linstor/wait.ts';
 
 export default class LinstorPrepare extends WriteCommand<typeof LinstorPrepare> {
   static override summary = 'Create the storage pools, the StorageClasses and the MetalLB pool of a new cluster.';
@@ -31,8 +31,8 @@ export default class LinstorPrepare extends WriteCommand<typeof LinstorPrepare> 
     const devices = parseDevices(this.flags.device ?? []);
     const cluster = await this.connect();
     const options = { namespace, timeoutMs, nodesTimeoutMs: this.flags['nodes-timeout'], probe: 'exec' } as const;
-    const waited = await waitForLinstor(cluster, options, showProgress);
-    if (!waited.ready) throw showTimeOut(waited, namespace);
+    const waited = await waitForLinstor(cluster, options, (progress) => showProgress(terminal, progress));
+    if (!waited.ready) throw showTimeOut(terminal, waited, namespace);
 
     const linstor = linstorIn(cluster, namespace);
     const disks = assignDisks(devices, waited.nodes);

@@ -1,11 +1,12 @@
 import { Flags } from '@oclif/core';
 import { EXIT, type ExitCode, UsageError } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
-import { budgetFlags, linstorNamespaceFlag, probeFlag, suggestProbe } from '../../lib/cli/linstor/flags.ts';
-import { readyView, showProgress, showTimeOut } from '../../lib/cli/linstor/wait.ts';
-import { LINSTOR_NAMESPACE } from '../../lib/linstor/controller.ts';
-import { nodeRecords } from '../../lib/linstor/nodes.ts';
-import { waitForLinstor } from '../../lib/linstor/wait.ts';
+import { budgetFlags, linstorNamespaceFlag, probeFlag, suggestProbe } from '../../lib/cli/flags/linstor.ts';
+import { terminal } from '../../lib/cli/terminal.ts';
+import { readyView, showProgress, showTimeOut } from '../../lib/features/linstor/views/wait.ts';
+import { LINSTOR_NAMESPACE } from '../../lib/features/linstor/controller.ts';
+import { nodeRecords } from '../../lib/features/linstor/nodes.ts';
+import { waitForLinstor } from '../../lib/features/linstor/wait.ts';
 
 export default class LinstorWaitReady extends ReadCommand<typeof LinstorWaitReady> {
   static override summary = 'Wait until LINSTOR answers and its satellites are online.';
@@ -40,12 +41,14 @@ export default class LinstorWaitReady extends ReadCommand<typeof LinstorWaitRead
     }
     const budgets = { timeoutMs: this.flags.timeout, nodesTimeoutMs: this.flags['nodes-timeout'] };
     const options = { namespace, ...budgets, probe, atLeast, synced };
-    const result = await waitForLinstor(await this.connect(), options, showProgress).catch((error: unknown) => {
+    const result = await waitForLinstor(await this.connect(), options, (progress) =>
+      showProgress(terminal, progress),
+    ).catch((error: unknown) => {
       throw suggestProbe(error);
     });
     const record = { ready: result.ready, stage: result.ready ? null : result.stage, nodes: nodeRecords(result.nodes) };
     this.report(record, () => (result.ready ? readyView(result.nodes, synced) : []));
-    if (!result.ready) throw showTimeOut(result, namespace);
+    if (!result.ready) throw showTimeOut(terminal, result, namespace);
     return EXIT.done;
   }
 }

@@ -1,10 +1,10 @@
 import { Args } from '@oclif/core';
 import type { ExitCode } from '../../lib/base/errors.ts';
-import { MigrationCommand } from '../../lib/cli/migrate/command.ts';
-import { migrationFlags } from '../../lib/cli/migrate/flags.ts';
-import { checkName } from '../../lib/migrate/names.ts';
-import { previewRepair } from '../../lib/migrate/preview-repair.ts';
-import { readScope } from '../../lib/migrate/settings.ts';
+import { MigrationCommand } from '../../lib/cli/migration-command.ts';
+import { migrationFlags } from '../../lib/cli/flags/migrate.ts';
+import { checkName } from '../../lib/features/migrate/names.ts';
+import { previewRepair } from '../../lib/features/migrate/preview-repair.ts';
+import { readScope } from '../../lib/features/migrate/settings.ts';
 
 export default class MigrateRepair extends MigrationCommand<typeof MigrateRepair> {
   static override summary = 'Run one past migration again, leaving the stamp alone.';

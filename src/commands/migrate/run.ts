@@ -1,12 +1,12 @@
 import { Flags } from '@oclif/core';
 import type { ExitCode } from '../../lib/base/errors.ts';
-import { checked, durationFlag } from '../../lib/cli/flags.ts';
+import { checked, durationFlag } from '../../lib/cli/flags/common.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { MigrationCommand } from '../../lib/cli/migrate/command.ts';
-import { migrationFlags, targetFlag } from '../../lib/cli/migrate/flags.ts';
-import { isPinned } from '../../lib/migrate/job/image.ts';
-import { previewRun } from '../../lib/migrate/preview-run.ts';
-import { askedTarget, readScope } from '../../lib/migrate/settings.ts';
+import { MigrationCommand } from '../../lib/cli/migration-command.ts';
+import { migrationFlags, targetFlag } from '../../lib/cli/flags/migrate.ts';
+import { isPinned } from '../../lib/features/migrate/job/image.ts';
+import { previewRun } from '../../lib/features/migrate/preview-run.ts';
+import { askedTarget, readScope } from '../../lib/features/migrate/settings.ts';
 
 export default class MigrateRun extends MigrationCommand<typeof MigrateRun> {
   static override summary = 'Run the pending migrations in order, stamping after each.';

@@ -1,8 +1,8 @@
 import { Args } from '@oclif/core';
 import { checkNode, NODE_CHECKS } from '../../lib/checks/node/index.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
-import { EXIT_BY_VERDICT, runOptions, skipFlag } from '../../lib/cli/checks/flags.ts';
-import { nodeReportView } from '../../lib/cli/checks/report.ts';
+import { EXIT_BY_VERDICT, runOptions, skipFlag } from '../../lib/cli/flags/checks.ts';
+import { nodeReportView } from '../../lib/checks/views/report.ts';
 
 export default class NodeCheck extends ReadCommand<typeof NodeCheck> {
   static override summary = 'Say whether a node can be drained and rebooted now.';

@@ -2,10 +2,10 @@ import { Flags } from '@oclif/core';
 import { count } from '../../lib/base/words.ts';
 import { checkPlatform, PLATFORM_CHECKS, readBaseline } from '../../lib/checks/platform/index.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
-import { checked } from '../../lib/cli/flags.ts';
+import { checked } from '../../lib/cli/flags/common.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { EXIT_BY_VERDICT, releaseFlag, runOptions, skipFlag } from '../../lib/cli/checks/flags.ts';
-import { platformReportView } from '../../lib/cli/checks/report.ts';
+import { EXIT_BY_VERDICT, releaseFlag, runOptions, skipFlag } from '../../lib/cli/flags/checks.ts';
+import { platformReportView } from '../../lib/checks/views/report.ts';
 
 export default class PlatformCheck extends ReadCommand<typeof PlatformCheck> {
   static override summary = 'Say whether the platform is ready for a Cozystack release, and what an upgrade broke.';

@@ -1,19 +1,25 @@
 import { Flags } from '@oclif/core';
 import { EXIT, type ExitCode, UsageError } from '../../lib/base/errors.ts';
-import { dryRunView } from '../../lib/cli/findings.ts';
-import { durationFlag, optionalDurationFlag } from '../../lib/cli/flags.ts';
+import { dryRunView } from '../../lib/report/findings-view.ts';
+import { durationFlag, optionalDurationFlag } from '../../lib/cli/flags/common.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { liveProgress, outcomeView, passView, remindersView, writtenLine } from '../../lib/cli/upgrade/apply.ts';
-import { DeletingCommand } from '../../lib/cli/upgrade/command.ts';
-import { passFlags, planFlags, requestOf, warnOfIdleFlags } from '../../lib/cli/upgrade/flags.ts';
-import { NODES_CARRY_ON } from '../../lib/upgrade/follow.ts';
-import { locate } from '../../lib/upgrade/locate.ts';
-import { changesOfPass } from '../../lib/upgrade/pass.ts';
-import { groupsIn } from '../../lib/upgrade/progress.ts';
-import { reportOf } from '../../lib/upgrade/report.ts';
-import { runUpgrade } from '../../lib/upgrade/run.ts';
-import { isBeingDeleted, noPlan, surveyLocated } from '../../lib/upgrade/survey.ts';
-import { planDeletion } from '../../lib/upgrade/teardown.ts';
+import {
+  liveProgress,
+  outcomeView,
+  passView,
+  remindersView,
+  writtenLine,
+} from '../../lib/features/upgrade/views/apply.ts';
+import { DeletingCommand } from '../../lib/cli/deleting-command.ts';
+import { passFlags, planFlags, requestOf, warnOfIdleFlags } from '../../lib/cli/flags/upgrade.ts';
+import { NODES_CARRY_ON } from '../../lib/features/upgrade/follow.ts';
+import { locate } from '../../lib/features/upgrade/locate.ts';
+import { changesOfPass } from '../../lib/features/upgrade/pass.ts';
+import { groupsIn } from '../../lib/features/upgrade/progress.ts';
+import { reportOf } from '../../lib/features/upgrade/report.ts';
+import { runUpgrade } from '../../lib/features/upgrade/run.ts';
+import { isBeingDeleted, noPlan, surveyLocated } from '../../lib/features/upgrade/survey.ts';
+import { planDeletion } from '../../lib/features/upgrade/teardown.ts';
 
 const WAIT_MS = 2 * 3600_000;
 
@@ -68,7 +74,7 @@ export default class UpgradeApply extends DeletingCommand<typeof UpgradeApply> {
       intervalMs: interval,
       confirm: (question) => this.confirm(question),
       reporter: terminal,
-      onSurvey: liveProgress(before),
+      onSurvey: liveProgress(before, terminal),
     });
     this.report(reportOf(last, changes), (_, wide) =>
       outcomeView(before, last, dryRun ? dryRunView(last.blockers) : [writtenLine(changes)], wide),

@@ -1,9 +1,9 @@
 import { Flags } from '@oclif/core';
 import type { ExitCode } from '../../lib/base/errors.ts';
-import { DeletingCommand } from '../../lib/cli/upgrade/command.ts';
-import { planFlags, requestOf } from '../../lib/cli/upgrade/flags.ts';
-import { locate } from '../../lib/upgrade/locate.ts';
-import { planDeletion } from '../../lib/upgrade/teardown.ts';
+import { DeletingCommand } from '../../lib/cli/deleting-command.ts';
+import { planFlags, requestOf } from '../../lib/cli/flags/upgrade.ts';
+import { locate } from '../../lib/features/upgrade/locate.ts';
+import { planDeletion } from '../../lib/features/upgrade/teardown.ts';
 
 export default class UpgradeDelete extends DeletingCommand<typeof UpgradeDelete> {
   static override summary = 'Remove an upgrade plan and the objects that were made for it.';

@@ -1,11 +1,11 @@
 import { Flags } from '@oclif/core';
 import type { ExitCode } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
-import { emit } from '../../lib/cli/upgrade/emit.ts';
-import { passFlags, planFlags, requestOf, warnOfIdleFlags } from '../../lib/cli/upgrade/flags.ts';
-import { planView } from '../../lib/cli/upgrade/report.ts';
-import { reportOf } from '../../lib/upgrade/report.ts';
-import { noPlan, survey } from '../../lib/upgrade/survey.ts';
+import { emit } from '../../lib/cli/emit.ts';
+import { passFlags, planFlags, requestOf, warnOfIdleFlags } from '../../lib/cli/flags/upgrade.ts';
+import { planView } from '../../lib/features/upgrade/views/report.ts';
+import { reportOf } from '../../lib/features/upgrade/report.ts';
+import { noPlan, survey } from '../../lib/features/upgrade/survey.ts';
 
 export default class UpgradePlan extends ReadCommand<typeof UpgradePlan> {
   static override summary = 'Show which nodes move to which Kubernetes version, in what order, and what blocks that.';

@@ -1,10 +1,10 @@
 import type { ExitCode } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
-import { checkFlag } from '../../lib/cli/flags.ts';
-import { planFlags, requestOf } from '../../lib/cli/upgrade/flags.ts';
-import { statusView } from '../../lib/cli/upgrade/report.ts';
-import { reportOf } from '../../lib/upgrade/report.ts';
-import { isSettled, survey } from '../../lib/upgrade/survey.ts';
+import { checkFlag } from '../../lib/cli/flags/common.ts';
+import { planFlags, requestOf } from '../../lib/cli/flags/upgrade.ts';
+import { statusView } from '../../lib/features/upgrade/views/report.ts';
+import { reportOf } from '../../lib/features/upgrade/report.ts';
+import { isSettled, survey } from '../../lib/features/upgrade/survey.ts';
 
 export default class UpgradeStatus extends ReadCommand<typeof UpgradeStatus> {
   static override summary = 'Show how far a node upgrade has come.';

@@ -1,17 +1,17 @@
 import { Flags } from '@oclif/core';
 import { EXIT, type ExitCode } from '../../lib/base/errors.ts';
-import { throwIfFailed } from '../../lib/change/apply.ts';
+import { throwIfFailed } from '../../lib/operation/apply.ts';
 import { WriteCommand } from '../../lib/cli/command.ts';
-import { dryRunView } from '../../lib/cli/findings.ts';
-import { backupDirFlag } from '../../lib/cli/flags.ts';
+import { dryRunView } from '../../lib/report/findings-view.ts';
+import { backupDirFlag } from '../../lib/cli/flags/common.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { chooseRepairs } from '../../lib/cli/workloads/choose.ts';
-import { scopeFlags } from '../../lib/cli/workloads/flags.ts';
-import { outcomeView, planView, repairCounts } from '../../lib/cli/workloads/repairs.ts';
-import { applyRepairs, preview } from '../../lib/workloads/apply.ts';
-import { planRepairs } from '../../lib/workloads/plan.ts';
-import { repairReport } from '../../lib/workloads/report.ts';
-import { readSurvey } from '../../lib/workloads/survey.ts';
+import { chooseRepairs } from '../../lib/cli/choose-repairs.ts';
+import { scopeFlags } from '../../lib/cli/flags/workloads.ts';
+import { outcomeView, planView, repairCounts } from '../../lib/features/workloads/views/repairs.ts';
+import { applyRepairs, preview } from '../../lib/features/workloads/apply.ts';
+import { planRepairs } from '../../lib/features/workloads/plan.ts';
+import { repairReport } from '../../lib/features/workloads/report.ts';
+import { readSurvey } from '../../lib/features/workloads/survey.ts';
 
 export default class WorkloadsAdoptOrphans extends WriteCommand<typeof WorkloadsAdoptOrphans> {
   static override summary = 'Give orphaned Workloads back to their sources, and end double billing.';

@@ -1,11 +1,11 @@
 import type { ExitCode } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
-import { checkFlag } from '../../lib/cli/flags.ts';
+import { checkFlag } from '../../lib/cli/flags/common.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { scopeFlags } from '../../lib/cli/workloads/flags.ts';
-import { listView } from '../../lib/cli/workloads/list.ts';
-import { hasFaults, listReport } from '../../lib/workloads/report.ts';
-import { readSurvey } from '../../lib/workloads/survey.ts';
+import { scopeFlags } from '../../lib/cli/flags/workloads.ts';
+import { listView } from '../../lib/features/workloads/views/list.ts';
+import { hasFaults, listReport } from '../../lib/features/workloads/report.ts';
+import { readSurvey } from '../../lib/features/workloads/survey.ts';
 
 export default class WorkloadsList extends ReadCommand<typeof WorkloadsList> {
   static override summary = "List billed Workloads with their faults, and each tenant's totals.";

@@ -1,11 +1,16 @@
 export const EXIT = { done: 0, failed: 1, usage: 2, attention: 3, interrupted: 130 } as const;
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 
-export interface Explanation {
+export interface NextStep {
+  /** What the operator can do. */
+  next: string;
+  /** Lines to paste for that (`kube/command-lines.ts`). They are shown below it, never inside a sentence. */
+  commands?: readonly string[];
+}
+
+export interface Explanation extends Partial<NextStep> {
   /** Further lines, such as one for each object concerned. */
   details?: readonly string[];
-  /** What the operator can do about it. */
-  next?: string;
   cause?: unknown;
 }
 
@@ -14,11 +19,13 @@ export class Failure extends Error {
   readonly exitCode: ExitCode = EXIT.failed;
   readonly details: readonly string[];
   readonly next: string | undefined;
+  readonly commands: readonly string[];
 
-  constructor(message: string, { details = [], next, cause }: Explanation = {}) {
+  constructor(message: string, { details = [], next, commands = [], cause }: Explanation = {}) {
     super(message, { cause });
     this.details = details;
     this.next = next;
+    this.commands = commands;
   }
 }
 
@@ -49,6 +56,7 @@ function restate(thrown: unknown, message: string, more: Explanation): Failure {
   const explanation = {
     details: [...error.details, ...(more.details ?? [])],
     next: [error.next, more.next].filter(Boolean).join(' ') || undefined,
+    commands: [...error.commands, ...(more.commands ?? [])],
     cause: error,
   };
   return error instanceof Interrupted ? new Interrupted(explanation) : new Failure(message, explanation);

@@ -2,7 +2,7 @@
 import { groupBy, sortBy, unique } from '../base/collections.ts';
 import type { Failure } from '../base/errors.ts';
 import { count } from '../base/words.ts';
-import type { Finding } from '../change/finding.ts';
+import type { Finding } from '../report/finding.ts';
 import { idOf, type KubeObject } from '../kube/objects.ts';
 
 export type Verdict = 'unknown' | 'fail' | 'warn' | 'pass' | 'skipped';

@@ -1,7 +1,7 @@
 import { Deployment } from '../kube/kinds.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { find, type Reader } from '../kube/reader.ts';
-import { CONTROLLER, LINSTOR_NAMESPACE } from '../linstor/controller.ts';
+import { CONTROLLER, LINSTOR_NAMESPACE } from '../features/linstor/controller.ts';
 import { skipped } from './check.ts';
 
 export const WITHOUT_LINSTOR = skipped('LINSTOR is not installed');

@@ -1,6 +1,6 @@
 import { attempt, UsageError } from '../base/errors.ts';
-import type { Reporter } from '../base/reporter.ts';
-import { kubectlLine } from '../kube/command-lines.ts';
+import type { Reporter } from '../report/reporter.ts';
+import { kubectl as kubectlLine } from '../kube/command-lines.ts';
 import { type Check, type CheckFinding, incomplete, type Outcome, skipped, type Verdict } from './check.ts';
 
 /** Worst first. */

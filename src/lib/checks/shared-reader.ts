@@ -1,8 +1,7 @@
 import { groupBy, memoize, once } from '../base/collections.ts';
-import { isSelected } from '../change/overlay.ts';
 import { Pod, Secret, StatefulSet } from '../kube/kinds.ts';
 import { groupKindOf, type Observed, placeOf, type Ref, type TypeMeta } from '../kube/objects.ts';
-import { list, type ListOptions, type Lookup, type Reader } from '../kube/reader.ts';
+import { isSelected, LayeredReader, list, type ListOptions, type Lookup } from '../kube/reader.ts';
 import { VirtualMachineInstance } from './kinds.ts';
 
 // Too big to hold on a large cluster. Whoever reads them narrows the list, or keeps a little of each page.
@@ -17,24 +16,22 @@ interface Held {
  * Lets many checks read as if each were alone, while the server is asked once: a kind is listed whole on first use,
  * and every selection of it is answered from that list. A failure is remembered too, so all who need it see the same.
  */
-export class SharedReader implements Reader {
+export class SharedReader extends LayeredReader {
   readonly #held = memoize((kind: TypeMeta) => this.#hold(kind), groupKindOf);
   readonly #lookUp = memoize(
     ([kind, ref]: [TypeMeta, Ref]) => this.base.lookup(kind, ref),
     ([kind, ref]) => `${groupKindOf(kind)} ${placeOf(ref)}`,
   );
 
-  constructor(private readonly base: Reader) {}
-
-  serves(kind: TypeMeta): Promise<boolean> {
-    return this.base.serves(kind);
-  }
-
-  lookup(kind: TypeMeta, ref: Ref): Promise<Lookup> {
+  override lookup(kind: TypeMeta, ref: Ref): Promise<Lookup> {
     return this.#lookUp([kind, ref]);
   }
 
-  async collect<T>(kind: TypeMeta, options: ListOptions, pick: (object: Observed) => T | undefined): Promise<T[]> {
+  override async collect<T>(
+    kind: TypeMeta,
+    options: ListOptions,
+    pick: (object: Observed) => T | undefined,
+  ): Promise<T[]> {
     if (NEVER_HELD.has(groupKindOf(kind))) return this.base.collect(kind, options, pick);
     const { all, byNamespace } = await this.#held(kind);
     const candidates = options.namespace === undefined ? all : (byNamespace().get(options.namespace) ?? []);

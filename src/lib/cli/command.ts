@@ -2,12 +2,12 @@ import { Command, type Interfaces } from '@oclif/core';
 import { EXIT, type ExitCode, Failure, Interrupted, UsageError, withAdvice } from '../base/errors.ts';
 import type { Cluster, ReadableCluster } from '../kube/cluster.ts';
 import { connect } from './connect.ts';
-import { type GlobalFlags, globalFlags, writeFlags } from './flags.ts';
+import { type GlobalFlags, globalFlags, writeFlags } from './flags/common.ts';
 import { askYesOrNo } from './prompts.ts';
 import { toJson, toYaml } from './serialize.ts';
 import { seeHelp } from './suggestions.ts';
 import { terminal } from './terminal.ts';
-import { type Block, facts, sections, strong } from './text.ts';
+import { type Block, facts, sections, strong } from '../report/text.ts';
 
 /** How a result looks as a table. `wide` asks for every column and for lists that are not cut short. */
 export type View<T> = (result: T, wide: boolean) => readonly Block[];

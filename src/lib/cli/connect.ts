@@ -1,6 +1,6 @@
 import { Cluster } from '../kube/cluster.ts';
 import { aimCommandLines } from '../kube/command-lines.ts';
-import type { GlobalFlags } from './flags.ts';
+import type { GlobalFlags } from './flags/common.ts';
 import { watchForInterrupt } from './interrupt.ts';
 import { terminal } from './terminal.ts';
 

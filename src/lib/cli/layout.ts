@@ -3,7 +3,8 @@ import CliTable from 'cli-table3';
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
 import { memoize } from '../base/collections.ts';
-import { type Block, isPlainAscii, joined, paint, strong, type Table, type Text } from './text.ts';
+import { type Block, isPlainAscii, joined, strong, type Table, type Text } from '../report/text.ts';
+import { paint } from './paint.ts';
 
 const GAP = 2;
 const NARROWEST_WRAPPED_COLUMN = 24;

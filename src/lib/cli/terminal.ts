@@ -1,9 +1,9 @@
 import { setting } from '../base/environment.ts';
 import { codeOf, EXIT, Failure, Interrupted, messageOf } from '../base/errors.ts';
-import type { Reporter } from '../base/reporter.ts';
+import type { Reporter } from '../report/reporter.ts';
 import { layOut, type Surface } from './layout.ts';
 import { LiveRegion } from './live-region.ts';
-import { bad, type Block, dim, paint, strong, type Text, warn } from './text.ts';
+import { bad, type Block, dim, nextStepView, plain, type Text, warn } from '../report/text.ts';
 
 // In a log, progress is a line now and then.
 const LOGGED_PROGRESS_MS = 5000;
@@ -64,7 +64,6 @@ class Terminal implements Reporter {
     this.status(counts ? `${activity}: ${counts.done}/${counts.total}` : activity);
   }
 
-  /** Progress with `details` below it. They are shown on a terminal only; a log gets the headline. */
   status(headline: Text, details: () => readonly Block[] = () => []): void {
     if (this.#live) {
       // The region cuts long lines off, and the end of a headline is often the reason for a wait.
@@ -72,7 +71,7 @@ class Terminal implements Reporter {
       this.#live.show(() => lines([headline], (process.stderr.columns || Infinity) - SPINNER_WIDTH) + lines(details()));
       return;
     }
-    const line = paint(headline, false);
+    const line = plain(headline);
     if (line === this.#lastLogged.line || Date.now() - this.#lastLogged.at < LOGGED_PROGRESS_MS) return;
     this.#lastLogged = { line, at: Date.now() };
     this.note(line);
@@ -91,7 +90,7 @@ class Terminal implements Reporter {
     this.printAside([
       error instanceof Interrupted ? warn('Interrupted.') : [bad('Error: '), error.message],
       ...error.details.map((line) => `  ${line}`),
-      ...(error.next ? [[strong('Next: '), error.next]] : []),
+      ...(error.next ? nextStepView({ next: error.next, commands: error.commands }) : []),
     ]);
   }
 

@@ -1,7 +1,7 @@
 // The snapshot that migration 50 takes of each etcd cluster before adopting it: its waiver, and its destination.
 import { isAffirmative } from '../base/environment.ts';
 import { stringAt, valueAt } from '../base/json.ts';
-import type { Finding } from '../change/finding.ts';
+import type { Finding } from '../report/finding.ts';
 import { defineKind, Secret } from '../kube/kinds.ts';
 import { idFor, idOf, isDeleting, type KubeObject } from '../kube/objects.ts';
 import { find, list, type Reader } from '../kube/reader.ts';

@@ -2,8 +2,9 @@ import { Failure } from '../base/errors.ts';
 import { childController, startTimer, unlessAborted } from '../base/signals.ts';
 import { Access } from './access.ts';
 import { Discovery } from './discovery.ts';
-import { Exec, type Inspector } from './exec.ts';
+import { Exec } from './exec.ts';
 import { LiveReader } from './live-reader.ts';
+import type { Reader } from './reader.ts';
 import { resolveTarget, type TargetFlags } from './target.ts';
 import { Transport, type TransportOptions } from './transport.ts';
 import { Writer } from './writer.ts';
@@ -22,8 +23,7 @@ export interface Identity {
 export interface ReadableCluster {
   readonly identity: Identity;
   readonly concurrency: number;
-  readonly reader: LiveReader;
-  readonly inspector: Inspector;
+  readonly reader: Reader;
   /** Aborts on Ctrl-C, and ends every request of this view. */
   readonly signal: AbortSignal;
   /** A view whose requests also end when `signal` aborts. */
@@ -34,7 +34,6 @@ export class Cluster implements ReadableCluster {
   readonly reader: LiveReader;
   readonly writer: Writer;
   readonly exec: Exec;
-  readonly inspector: Inspector;
   readonly concurrency: number;
 
   private constructor(
@@ -45,7 +44,7 @@ export class Cluster implements ReadableCluster {
   ) {
     this.reader = new LiveReader(transport, discovery, signal);
     this.writer = new Writer(transport, discovery, signal);
-    this.inspector = this.exec = new Exec(transport, signal);
+    this.exec = new Exec(transport, signal);
     this.concurrency = transport.options.concurrency;
   }
 

@@ -3,15 +3,6 @@
 /** Flags as kubectl names them, without dashes. */
 type Connection = readonly (readonly [flag: string, value: string])[];
 
-const HELM_FLAGS: Record<string, string> = {
-  context: 'kube-context',
-  kubeconfig: 'kubeconfig',
-  server: 'kube-apiserver',
-  'certificate-authority': 'kube-ca-file',
-  as: 'kube-as-user',
-  'as-group': 'kube-as-group',
-};
-
 // A process talks to one cluster, and nearly every error has a command to offer.
 let connection: Connection = [];
 
@@ -24,26 +15,13 @@ function quote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
 }
 
-/** The flags go before a `--`, after which they would be the pod's. */
-function commandLine(program: string, args: string, flags: Connection): string {
-  const words = args.split(' ');
-  const end = words.includes('--') ? words.indexOf('--') : words.length;
-  const typed = flags.flatMap(([flag, value]) => [`--${flag}`, value]);
-  return [program, ...words.toSpliced(end, 0, ...typed)].map(quote).join(' ');
-}
-
-/** `kubectl` with these arguments, safe for a shell. */
-export function kubectlLine(args: string): string {
-  return commandLine('kubectl', args, connection);
-}
-
-/** As `kubectlLine`, marked off for use inside a sentence. */
-export function kubectl(args: string): string {
-  return `\`${kubectlLine(args)}\``;
-}
-
-/** helm has no `--cluster` or `--user`. They are passed on all the same, so that it refuses and cannot go elsewhere. */
-export function helm(args: string): string {
-  const flags = connection.map(([flag, value]) => [HELM_FLAGS[flag] ?? flag, value] as const);
-  return `\`${commandLine('helm', args, flags)}\``;
+/**
+ * A line for a shell, from words or from one text that is split at its spaces. It goes into the `commands` of a next
+ * step, or into a `commandBlock`. The context comes first, so that a line cut short is never a command for another cluster.
+ */
+export function kubectl(args: string | readonly string[]): string {
+  const words = typeof args === 'string' ? args.split(' ') : args;
+  const flags = connection.flatMap(([flag, value]) => [`--${flag}`, value]);
+  // kubectl takes no flag before the name of a plugin.
+  return ['kubectl', ...words.toSpliced(words[0] === 'cozy' ? 1 : 0, 0, ...flags)].map(quote).join(' ');
 }

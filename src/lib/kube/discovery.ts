@@ -33,7 +33,8 @@ function aggregatedVersion(group: string, entry: unknown): GroupVersion {
   const apiVersion = `${group}/${stringAt(entry, 'version') ?? ''}`;
   if (stringAt(entry, 'freshness') === 'Stale') {
     const error = new Failure(`cannot tell which kinds ${apiVersion} has: its API is unavailable`, {
-      next: `Look for it in ${kubectl('get apiservices')}, then run the command again.`,
+      next: 'Find the API that is unavailable, then run the command again:',
+      commands: [kubectl('get apiservices')],
     });
     return { apiVersion, kinds: () => Promise.reject(error) };
   }
@@ -101,7 +102,8 @@ export class Discovery {
       const pause = SETTLING_PAUSES_MS[round];
       if (pause === undefined) {
         throw new Failure(`cannot tell whether ${type.kind} is served: ${unlisted} exists, but /apis leaves it out`, {
-          next: `Run the command again when the API server is ready. If this lasts, see ${kubectl('get apiservices')}.`,
+          next: 'Run the command again when the API server is ready. If this lasts, look for an unavailable API:',
+          commands: [kubectl('get apiservices')],
         });
       }
       await sleep(pause, signal);

@@ -44,25 +44,15 @@ export class FixedCommand {
   }
 }
 
-/** All of exec that code which only reads gets. */
-export interface Inspector {
-  /** The exit code is the caller's to judge. Without one, this throws. */
-  inspect(pod: Required<Ref>, command: FixedCommand): Promise<ExecOutput>;
-}
-
 /** The command may have run, in part or in full. */
 export class OutcomeUnknown extends Failure {}
 
 /** Streams do not count against `--concurrency`: one that lasts minutes would hold up every read. */
-export class Exec implements Inspector {
+export class Exec {
   constructor(
     private readonly transport: Transport,
     private readonly signal: AbortSignal,
   ) {}
-
-  inspect(pod: Required<Ref>, { command }: FixedCommand): Promise<ExecOutput> {
-    return this.run(pod, command);
-  }
 
   /** Throws an `ApiError` if no stream was opened, and `OutcomeUnknown` if no exit code came in time. */
   async run(pod: Required<Ref>, command: PodCommand): Promise<ExecOutput> {

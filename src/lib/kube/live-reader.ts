@@ -1,6 +1,7 @@
 import { isList, stringAt } from '../base/json.ts';
 import { ApiError } from './api-error.ts';
 import type { Discovery } from './discovery.ts';
+import { Exec, type ExecOutput, type FixedCommand } from './exec.ts';
 import { type Kind, Pod } from './kinds.ts';
 import type { Observed, Ref, TypeMeta } from './objects.ts';
 import type { ListOptions, Lookup, Reader } from './reader.ts';
@@ -54,12 +55,18 @@ export class LiveReader implements Reader {
     }
   }
 
-  /** Makes the next read ask again which kinds are served, for a wait on a kind that is being installed. */
+  now(): number {
+    return this.transport.clock.now();
+  }
+
+  inspect(pod: Required<Ref>, { command }: FixedCommand): Promise<ExecOutput> {
+    return new Exec(this.transport, this.signal).run(pod, command);
+  }
+
   rediscover(): void {
     this.discovery.forget();
   }
 
-  /** The server's `gitVersion`. */
   async serverVersion(): Promise<string> {
     const purpose = { verb: 'get', subject: "the API server's version" };
     const reply = await this.transport.json({ method: 'GET', path: '/version', purpose, signal: this.signal });

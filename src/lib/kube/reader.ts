@@ -1,4 +1,6 @@
-import type { LabelQuery, Observed, Ref, TypeMeta } from './objects.ts';
+import { stringAt } from '../base/json.ts';
+import type { ExecOutput, FixedCommand } from './exec.ts';
+import { hasLabels, type LabelQuery, type Observed, type Ref, type TypeMeta } from './objects.ts';
 
 export type Lookup = { state: 'found'; object: Observed } | { state: 'absent' } | { state: 'not-served' };
 
@@ -12,7 +14,10 @@ export interface ListOptions {
   metadataOnly?: boolean;
 }
 
-/** Reads that fail closed: every outcome but found, absent and not served throws. */
+/**
+ * All that a rule learns, so that it judges a live cluster, a planned one and a snapshot alike. Reads fail closed: every
+ * outcome but found, absent and not served throws.
+ */
 export interface Reader {
   serves(kind: TypeMeta): Promise<boolean>;
   lookup(kind: TypeMeta, ref: Ref): Promise<Lookup>;
@@ -21,6 +26,47 @@ export interface Reader {
    * whole. `pick` must be pure: a list whose token expires starts over. A kind that is not served has no objects.
    */
   collect<T>(kind: TypeMeta, options: ListOptions, pick: (object: Observed) => T | undefined): Promise<T[]>;
+  /** The cluster's time, in milliseconds. This machine's clock may be wrong. */
+  now(): number;
+  /** The server's `gitVersion`. */
+  serverVersion(): Promise<string>;
+  /** The exit code is the caller's to judge. Without one, this throws. */
+  inspect(pod: Required<Ref>, command: FixedCommand): Promise<ExecOutput>;
+  /** Makes the next read ask again which kinds are served, for a wait on a kind that is being installed. */
+  rediscover(): void;
+}
+
+/** A Reader on top of another. It passes on whatever it does not answer itself. */
+export abstract class LayeredReader implements Reader {
+  constructor(protected readonly base: Reader) {}
+
+  serves(kind: TypeMeta): Promise<boolean> {
+    return this.base.serves(kind);
+  }
+
+  lookup(kind: TypeMeta, ref: Ref): Promise<Lookup> {
+    return this.base.lookup(kind, ref);
+  }
+
+  collect<T>(kind: TypeMeta, options: ListOptions, pick: (object: Observed) => T | undefined): Promise<T[]> {
+    return this.base.collect(kind, options, pick);
+  }
+
+  now(): number {
+    return this.base.now();
+  }
+
+  serverVersion(): Promise<string> {
+    return this.base.serverVersion();
+  }
+
+  inspect(pod: Required<Ref>, command: FixedCommand): Promise<ExecOutput> {
+    return this.base.inspect(pod, command);
+  }
+
+  rediscover(): void {
+    this.base.rediscover();
+  }
 }
 
 export function list(reader: Reader, kind: TypeMeta, options: ListOptions = {}): Promise<Observed[]> {
@@ -35,4 +81,13 @@ export async function find(reader: Reader, kind: TypeMeta, ref: Ref): Promise<Ob
 
 export function reread(reader: Reader, object: TypeMeta & { metadata: Ref }): Promise<Observed | undefined> {
   return find(reader, object, object.metadata);
+}
+
+/** Whether the API server would list `object` for these options. */
+export function isSelected(object: Observed, { namespace, labels = {}, fields = {} }: ListOptions): boolean {
+  return (
+    (namespace === undefined || object.metadata.namespace === namespace) &&
+    hasLabels(object, labels) &&
+    Object.entries(fields).every(([path, value]) => (stringAt(object, ...path.split('.')) ?? '') === value)
+  );
 }

@@ -6,6 +6,7 @@ import { sleep, unlessAborted } from '../base/signals.ts';
 import type { Access, Credentials } from './access.ts';
 import { ApiError, type Purpose, type Rejection, rejectionOf } from './api-error.ts';
 import { exchange, type Reply } from './exchange.ts';
+import { ServerClock } from './server-clock.ts';
 
 const FIRST_BACKOFF_MS = 250;
 const LONGEST_BACKOFF_MS = 8000;
@@ -63,6 +64,7 @@ function outcomeOf(reply: Reply): Outcome {
 }
 
 export class Transport {
+  readonly clock = new ServerClock();
   readonly #limit: LimitFunction;
   readonly #warned = new Set<string>();
 
@@ -134,7 +136,9 @@ export class Transport {
     const report = (result: string | number) =>
       trace?.(`${method} ${options.path} ${result} ${Math.round(performance.now() - started)}ms`);
     try {
+      const sentAt = Date.now();
       const reply = await exchange({ server: this.access.server, options, payload, timeoutMs, signal });
+      this.clock.observe(reply.headers.date, sentAt, Date.now());
       report(reply.status);
       this.#showWarnings(reply.headers.warning);
       return outcomeOf(reply);

@@ -1,6 +1,6 @@
 import { count } from '../../base/words.ts';
-import { linstorIn } from '../../linstor/controller.ts';
-import { readStatus } from '../../linstor/status.ts';
+import { linstorIn } from '../../features/linstor/controller.ts';
+import { readStatus } from '../../features/linstor/status.ts';
 import { fail, incomplete, judged } from '../check.ts';
 import { findController, WITHOUT_LINSTOR } from '../linstor-controller.ts';
 import type { PlatformCheck } from './context.ts';

@@ -1,8 +1,8 @@
 import { count, someOf } from '../../base/words.ts';
 import { PLATFORM_NAMESPACE } from '../../cozystack/platform.ts';
 import { findRelease, RELEASES } from '../../cozystack/releases.ts';
-import { describeSlot, slotsBetween } from '../../migrate/slots.ts';
-import { type Verdict, verifyMigrations } from '../../migrate/verify.ts';
+import { describeSlot, slotsBetween } from '../../features/migrate/slots.ts';
+import { type Verdict, verifyMigrations } from '../../features/migrate/verify.ts';
 import { incomplete, judged, skipped, warn } from '../check.ts';
 import type { PlatformCheck, PlatformContext } from './context.ts';
 

@@ -95,7 +95,7 @@ export const ovn: PlatformCheck = {
 
     const states = await Promise.all(
       DATABASES.map(async ([database, status]) => {
-        const output = await context.cluster.inspector.inspect({ namespace: NAMESPACE, name }, status);
+        const output = await context.cluster.reader.inspect({ namespace: NAMESPACE, name }, status);
         return { database, status, problems: mismatches(parseMembers(database, output), seats) };
       }),
     );

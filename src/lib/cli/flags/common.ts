@@ -1,0 +1,105 @@
+// Flags that mean the same in every command that has them.
+import { Flags, type Interfaces } from '@oclif/core';
+import { parseDuration } from '../../base/duration.ts';
+import { DNS_LABEL } from '../../kube/objects.ts';
+
+/** The `parse` of a flag whose `read` gives undefined for a bad value. `expected` finishes "it is not …". */
+export function checked<T>(expected: string, read: (text: string) => T | undefined): (text: string) => Promise<T> {
+  return (text) => {
+    const value = read(text);
+    return value === undefined ? Promise.reject(new Error(`"${text}" is not ${expected}`)) : Promise.resolve(value);
+  };
+}
+
+const positiveDuration = Flags.custom<number>({
+  helpValue: 'DURATION',
+  parse: checked('a duration above zero, such as 90s, 5m or 1h30m', (text) => parseDuration(text) || undefined),
+});
+
+/** In milliseconds. */
+export function durationFlag(summary: string, byDefault: string) {
+  return positiveDuration({
+    summary,
+    default: parseDuration(byDefault) ?? 0,
+    defaultHelp: () => Promise.resolve(byDefault),
+  });
+}
+
+export function optionalDurationFlag(summary: string) {
+  return positiveDuration({ summary });
+}
+
+export const parseNamespace = checked('the name of a namespace', (text) => (DNS_LABEL.test(text) ? text : undefined));
+
+export function namespaceFlag(summary: string) {
+  return Flags.string({ char: 'n', summary, helpValue: 'NAMESPACE', parse: parseNamespace });
+}
+
+export const allNamespacesFlag = Flags.boolean({
+  char: 'A',
+  summary: 'Read all namespaces, which is also the default.',
+  exclusive: ['namespace'],
+});
+
+export function checkFlag(unless: string) {
+  return Flags.boolean({ summary: `Exit 3 unless ${unless}.` });
+}
+
+export const backupDirFlag = Flags.string({
+  summary: 'Folder for backups. Default: kubectl-cozy/backups under $XDG_STATE_HOME or ~/.local/state.',
+  helpValue: 'DIR',
+});
+
+const helpGroup = 'CONNECTION';
+const connection = (helpValue: string, summary: string) => Flags.string({ summary, helpValue, helpGroup });
+
+export const globalFlags = {
+  output: Flags.option({
+    char: 'o',
+    options: ['table', 'wide', 'json', 'yaml'] as const,
+    default: 'table',
+    summary: 'Output format.',
+  })(),
+  kubeconfig: connection('FILE', 'Kubeconfig to use in place of $KUBECONFIG or ~/.kube/config.'),
+  context: connection('NAME', 'Kubeconfig context to use.'),
+  cluster: connection('NAME', 'Kubeconfig cluster to use.'),
+  user: connection('NAME', 'Kubeconfig user to use.'),
+  server: connection('URL', 'Address of the API server.'),
+  token: connection('TOKEN', 'Bearer token.'),
+  'certificate-authority': connection('FILE', "CA certificate to check the server's against."),
+  'insecure-skip-tls-verify': Flags.boolean({ summary: "Do not check the server's certificate.", helpGroup }),
+  as: connection('USER', 'User to impersonate.'),
+  'as-group': Flags.string({
+    summary: 'Group to impersonate; repeatable.',
+    helpValue: 'GROUP',
+    helpGroup,
+    multiple: true,
+    multipleNonGreedy: true,
+  }),
+  'request-timeout': Flags.custom<number>({
+    parse: checked('a duration such as 30s', (text) => parseDuration(/^\d+$/.test(text) ? `${text}s` : text)),
+  })({
+    helpValue: 'DURATION',
+    summary: 'Time limit of each attempt at a request; 0 for none.',
+    default: 60_000,
+    defaultHelp: () => Promise.resolve('1m'),
+    helpGroup,
+  }),
+  retries: Flags.integer({
+    summary: 'How often to try a request again after 429, 5xx, a time-out or a broken connection.',
+    env: 'KUBECTL_COZY_RETRIES',
+    default: 4,
+    min: 0,
+    helpValue: 'N',
+    helpGroup,
+  }),
+  concurrency: Flags.integer({ summary: 'Most requests in flight.', default: 16, min: 1, helpValue: 'N', helpGroup }),
+  verbose: Flags.boolean({ char: 'v', summary: 'Print one line for each request on stderr.', helpGroup }),
+};
+
+export const writeFlags = {
+  'dry-run': Flags.boolean({ summary: 'Show the plan and write nothing. Exit 3 if the real run would be refused.' }),
+  yes: Flags.boolean({ char: 'y', summary: 'Do not ask. Needed when there is no terminal.' }),
+};
+
+export type GlobalFlags = Interfaces.InferredFlags<typeof globalFlags>;

@@ -1,0 +1,56 @@
+// What the four extension commands take.
+import { Args, Flags, type Interfaces } from '@oclif/core';
+import { EXTENSION_KINDS } from '../../features/extension/kinds.ts';
+import type { Query } from '../../features/extension/reading.ts';
+import { selectionOf } from '../../features/extension/selection.ts';
+import { DEFAULT_MAX_RECORD_BYTES } from '../../helm/record.ts';
+import type { Kind } from '../../kube/kinds.ts';
+import { allNamespacesFlag, checked, namespaceFlag, optionalDurationFlag, parseNamespace } from './common.ts';
+
+const UNIT_BYTES: Record<string, number> = { Ki: 2 ** 10, Mi: 2 ** 20 };
+const NAME = 'An extension: NAME, or NAMESPACE/NAME for a HelmRelease.';
+
+function parseSize(text: string): number | undefined {
+  const [, amount, unit = ''] = /^(\d+)(Ki|Mi)?$/.exec(text) ?? [];
+  return Number(amount) * (UNIT_BYTES[unit] ?? 1) || undefined;
+}
+
+// Without `ignoreStdin`, oclif would take a name from whatever a script pipes in.
+export const optionalName = { name: Args.string({ description: NAME, ignoreStdin: true }) };
+export const requiredName = { name: Args.string({ description: NAME, ignoreStdin: true, required: true }) };
+
+export const extensionFlags = {
+  kind: Flags.custom<Kind>({
+    parse: checked('clusterextension, helmrelease or package', (text) =>
+      EXTENSION_KINDS.find(({ kind }) => kind.toLowerCase() === text.toLowerCase()),
+    ),
+  })({ summary: 'Only this kind: clusterextension, helmrelease or package.', helpValue: 'KIND' }),
+  namespace: namespaceFlag('Only the HelmReleases of this namespace. Nothing is then listed cluster-wide.'),
+  'all-namespaces': allNamespacesFlag,
+  deep: Flags.boolean({ summary: 'Decode the installed record even of a release that looks settled.' }),
+  'stuck-after': optionalDurationFlag(
+    "How long a revision may be under way. Default: twice the release's own timeout, else 10m.",
+  ),
+  'max-record-size': Flags.custom<number>({ parse: checked('a size above zero, such as 512Ki or 128Mi', parseSize) })({
+    summary: 'Most that a stored record may inflate to: bytes, Ki or Mi.',
+    helpValue: 'SIZE',
+    default: DEFAULT_MAX_RECORD_BYTES,
+    defaultHelp: () => Promise.resolve('128Mi'),
+  }),
+  'olm-namespace': Flags.string({
+    summary: "Namespace of OLM's release records.",
+    helpValue: 'NAMESPACE',
+    default: 'olmv1-system',
+    parse: parseNamespace,
+  }),
+};
+
+export function queryOf(name: string | undefined, flags: Interfaces.InferredFlags<typeof extensionFlags>): Query {
+  return {
+    selection: selectionOf({ name, kind: flags.kind, namespace: flags.namespace }),
+    decode: flags.deep ? 'deep' : 'needed',
+    stuckAfterMs: flags['stuck-after'],
+    maxRecordBytes: flags['max-record-size'],
+    olmNamespace: flags['olm-namespace'],
+  };
+}

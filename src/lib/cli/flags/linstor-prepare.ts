@@ -1,0 +1,34 @@
+import { Flags } from '@oclif/core';
+import { parseAddressRanges } from '../../features/linstor/prepare/addresses.ts';
+import { isPlainName } from '../../features/linstor/prepare/devices.ts';
+import { PROVIDERS } from '../../features/linstor/prepare/plan.ts';
+import { checked } from './common.ts';
+
+export const prepareFlags = {
+  device: Flags.string({
+    summary: 'Disk to overwrite on every node, or on the one named. Required; repeatable.',
+    helpValue: '[NODE=]PATH',
+    multiple: true,
+  }),
+  pool: Flags.string({
+    summary: 'Name of the storage pool.',
+    helpValue: 'NAME',
+    default: 'data',
+    parse: checked('a pool name: one word that does not start with "-"', (text) =>
+      isPlainName(text) ? text : undefined,
+    ),
+  }),
+  provider: Flags.option({ summary: 'Kind of pool.', options: PROVIDERS, default: 'zfs' })(),
+  wipe: Flags.boolean({ summary: 'Use the disks even if they are not blank. What is on them is lost.' }),
+  replicas: Flags.integer({
+    summary: 'Copies in the StorageClass "replicated". Default: 3, or the number of nodes with the pool if fewer.',
+    helpValue: 'N',
+    min: 1,
+  }),
+  'metallb-addresses': Flags.custom<string[]>({
+    parse: checked('a list of address ranges, such as 192.0.2.0/28,192.0.2.200-192.0.2.250', parseAddressRanges),
+  })({
+    summary: 'Also create a MetalLB pool with these addresses, and its L2 advertisement.',
+    helpValue: 'RANGE,...',
+  }),
+};

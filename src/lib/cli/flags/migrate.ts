@@ -1,0 +1,23 @@
+import { Flags } from '@oclif/core';
+import { backupDirFlag, namespaceFlag } from './common.ts';
+
+export const scopeFlags = {
+  namespace: namespaceFlag("The platform's namespace. Default: $NAMESPACE, else cozy-system."),
+  releases: Flags.string({
+    summary: 'YAML or JSON file with releases to lay over the built-in table.',
+    helpValue: 'FILE',
+  }),
+};
+
+export const targetFlag = Flags.string({
+  summary: "The target, as a stamp or a release. Default: $TARGET_VERSION, else the requested release's.",
+  helpValue: 'N|vX.Y.Z',
+});
+
+export const migrationFlags = {
+  ...scopeFlags,
+  'backup-dir': backupDirFlag,
+  'skip-blocked': Flags.boolean({
+    summary: 'Only pin worker objects that another Helm release owns, instead of refusing.',
+  }),
+};

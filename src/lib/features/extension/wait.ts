@@ -1,0 +1,87 @@
+import { unique } from '../../base/collections.ts';
+import { formatDuration } from '../../base/duration.ts';
+import { Failure } from '../../base/errors.ts';
+import type { ReadableCluster } from '../../kube/cluster.ts';
+import { DeadlinePassed, poll } from '../../base/poll.ts';
+import { type Query, Reading } from './reading.ts';
+import { describeSelection } from './selection.ts';
+import { Gaps, type Unread } from './unread.ts';
+import { diagnose, type Diagnosis, type Explained } from './why.ts';
+
+// The deadline can fall inside any reading. It only says something of one that had run this long, and this many times
+// as long as the one before.
+const HUNG_AFTER_MS = 750;
+const HUNG_AFTER_READINGS = 3;
+
+export interface Waiting {
+  timeoutMs: number;
+  intervalMs: number;
+  /** Called after each reading, with the last complete one and what could not be read since. */
+  onReading(diagnosis: Diagnosis, unread: readonly Unread[]): void;
+}
+
+/** The last complete reading and the failures since. Until there is one, the best that could be read. */
+class Knowledge {
+  diagnosis: Diagnosis = { selected: [], graph: new Map(), roots: [] };
+  gaps = new Gaps();
+  #hadComplete = false;
+
+  learn(diagnosis: Diagnosis, complete: boolean): void {
+    if (complete || !this.#hadComplete) this.diagnosis = diagnosis;
+    if (complete) this.gaps = new Gaps();
+    this.#hadComplete ||= complete;
+  }
+
+  /** The newest failure of a resource says most, unless all that it says is that time ran out. */
+  miss({ failures }: Gaps, countDeadline: boolean): void {
+    for (const [resource, failure] of failures) {
+      if (!(failure instanceof DeadlinePassed)) this.gaps.failures.set(resource, failure);
+      else if (countDeadline) this.gaps.note(resource, failure);
+    }
+  }
+}
+
+function timedOut({ diagnosis: { selected }, gaps }: Knowledge, query: Query, timeoutMs: number): Failure {
+  const unhealthy = selected.filter(({ healthy }) => !healthy).length;
+  const failures = [...gaps.failures];
+  const situation = unhealthy
+    ? `${unhealthy} of ${selected.length} not healthy`
+    : failures.length
+      ? 'the cluster could not be read in full'
+      : `there is no ${describeSelection(query.selection)}`;
+  const usualStep = unhealthy ? 'Mend the root causes, then wait again.' : 'Check the selection, or wait longer.';
+  return new Failure(`gave up after ${formatDuration(timeoutMs)}: ${situation}`, {
+    details: failures.map(([resource, { message }]) => `${resource}: ${message}`),
+    next: unique(failures.flatMap(([, { next }]) => next ?? [])).join(' ') || usualStep,
+  });
+}
+
+/** Until one complete reading shows a selection that is not empty and all healthy. */
+export async function waitForHealth(cluster: ReadableCluster, query: Query, waiting: Waiting): Promise<Explained> {
+  const known = new Knowledge();
+  let previousMs: number | undefined;
+  const healthy = await poll({ ...waiting, signal: cluster.signal }, async (signal) => {
+    const started = performance.now();
+    // An upgrade may bring a kind that was not served when the wait began.
+    cluster.reader.rediscover();
+    const reading = new Reading(cluster.until(signal).reader, query);
+    const { gaps } = reading.inventory;
+    const { claims } = await reading.inventory.select();
+    await Promise.all(claims.map(reading.assess));
+    // A source that cannot be read hides a cause, but no extension's state.
+    const complete = !gaps.failures.size;
+    const diagnosis = await diagnose(reading, claims);
+    const tookMs = performance.now() - started;
+    const hung = previousMs === undefined || tookMs > Math.max(HUNG_AFTER_MS, HUNG_AFTER_READINGS * previousMs);
+    if (!signal.aborted || previousMs === undefined) known.learn(diagnosis, complete);
+    known.miss(gaps, hung);
+    previousMs = tookMs;
+    if (complete && claims.length && !diagnosis.roots.length) return diagnosis;
+    waiting.onReading(known.diagnosis, known.gaps.unread);
+    return undefined;
+  });
+  if (healthy) return { report: { healthy: true, roots: [], unread: [] }, failure: undefined, diagnosis: healthy };
+  const { diagnosis, gaps } = known;
+  const failure = timedOut(known, query, waiting.timeoutMs);
+  return { report: { healthy: false, roots: diagnosis.roots, unread: gaps.unread }, failure, diagnosis };
+}

@@ -1,0 +1,122 @@
+// What `prepare` would do. Only list commands are run for it.
+import { groupBy, indexBy, unique } from '../../../base/collections.ts';
+import { Failure } from '../../../base/errors.ts';
+import { count, someOf } from '../../../base/words.ts';
+import { finding, type Finding, refusal } from '../../../report/finding.ts';
+import { type Decision, joinDecisions } from '../../../operation/plan.ts';
+import { Node, StorageClass } from '../../../kube/kinds.ts';
+import { idFor } from '../../../kube/objects.ts';
+import { list } from '../../../kube/reader.ts';
+import type { Linstor } from '../controller.ts';
+import { type Disk, type Pool, readBlankDisks, readPools } from '../pools.ts';
+import { decideClasses } from './classes.ts';
+import { decideMetalLb } from './metallb.ts';
+
+const DEFAULT_REPLICAS = 3;
+export const PROVIDERS = ['zfs', 'zfsthin', 'lvm', 'lvmthin'] as const;
+
+export interface Request {
+  disks: readonly Disk[];
+  pool: string;
+  provider: (typeof PROVIDERS)[number];
+  wipe: boolean;
+  replicas?: number;
+  metalLbAddresses?: readonly string[];
+}
+
+export interface PoolResult extends Disk {
+  result: 'exists' | 'planned' | 'created' | 'failed';
+  error: string | null;
+}
+
+export interface PreparePlan extends Required<Decision> {
+  request: Request;
+  pools: PoolResult[];
+  replicas: number;
+}
+
+export function nodeId(name: string): string {
+  return idFor(Node, { name });
+}
+
+/** By node. LINSTOR's names ignore case, and it would find the clash only after overwriting the disk. */
+export function poolsNamed(name: string, pools: readonly Pool[]): Map<string, Pool> {
+  return indexBy(
+    pools.filter((pool) => pool.name.toLowerCase() === name.toLowerCase()),
+    ({ node }) => node,
+  );
+}
+
+export function toCreate({ pools }: Pick<PreparePlan, 'pools'>): PoolResult[] {
+  return pools.filter(({ result }) => result === 'planned');
+}
+
+export function planPools({ disks, pool, provider, replicas: asked }: Request, all: readonly Pool[]) {
+  const existing = poolsNamed(pool, all);
+  const pools = disks.map((disk): PoolResult => {
+    return { ...disk, result: existing.has(disk.node) ? 'exists' : 'planned', error: null };
+  });
+  const warnings = disks.flatMap(({ node }) => {
+    const actual = existing.get(node)?.provider?.replace('_', '').toLowerCase() ?? provider;
+    const message = `pool ${pool} is left as it is: its provider is ${actual}, not ${provider}`;
+    return actual === provider ? [] : [finding('differs', nodeId(node), message)];
+  });
+  const holders = existing.size + toCreate({ pools }).length;
+  const replicas = asked ?? Math.min(DEFAULT_REPLICAS, holders);
+  if (replicas > holders) {
+    const message = `${replicas} replicas cannot be placed on the ${count(holders, 'node')} with pool ${pool}`;
+    warnings.push(finding('too-few-nodes', 'StorageClass replicated', message));
+  }
+  return { pools, replicas, warnings };
+}
+
+export function disksNotBlank(wanted: readonly Disk[], blank: readonly Disk[]): Finding[] {
+  const byNode = groupBy(blank, ({ node }) => node);
+  return wanted.flatMap(({ node, device }) => {
+    const devices = (byNode.get(node) ?? []).map((disk) => disk.device);
+    if (devices.includes(device)) return [];
+    const others = devices.length ? `blank there: ${someOf(devices)}` : 'the node has none';
+    return [finding('disk-not-blank', nodeId(node), `${device} is not a blank disk (${others})`)];
+  });
+}
+
+export async function readPlan(linstor: Linstor, request: Request): Promise<PreparePlan> {
+  const { reader } = linstor;
+  const { pool, wipe, metalLbAddresses } = request;
+  const { pools, replicas, warnings } = planPools(request, await readPools(linstor));
+  const overwritten = toCreate({ pools });
+  const blockers = overwritten.length && !wipe ? disksNotBlank(overwritten, await readBlankDisks(linstor)) : [];
+  const classes = decideClasses(await list(reader, StorageClass), { pool, replicas });
+  const metalLb = metalLbAddresses ? await decideMetalLb(reader, metalLbAddresses) : {};
+  return { request, pools, replicas, ...joinDecisions([{ warnings, blockers }, classes, metalLb]) };
+}
+
+export function hasWork(plan: PreparePlan): boolean {
+  return toCreate(plan).length + plan.changes.length > 0;
+}
+
+const REMEDIES: Record<string, string> = {
+  'disk-not-blank': 'Choose a blank disk with --device NODE=PATH, or pass --wipe to destroy what is on it.',
+  'class-conflict': 'Delete or rename the StorageClass, or pass the pool that it uses with --pool.',
+};
+
+export function remedyFor({ blockers }: PreparePlan): string {
+  return unique(blockers.flatMap(({ reason }) => REMEDIES[reason] ?? [])).join(' ');
+}
+
+export function refusalOf(plan: PreparePlan): Failure {
+  return refusal(plan.blockers, remedyFor(plan));
+}
+
+/** A command to LINSTOR carries no precondition, and a prompt can stand open for hours. */
+export async function planAgain(linstor: Linstor, agreed: PreparePlan): Promise<PreparePlan> {
+  const plan = await readPlan(linstor, agreed.request);
+  if (plan.blockers.length) throw refusalOf(plan);
+  const shown = new Set(toCreate(agreed).map(({ node }) => node));
+  const added = toCreate(plan).filter(({ node }) => !shown.has(node));
+  if (!added.length) return plan;
+  throw new Failure('a pool has gone since the plan was shown, so nothing was changed', {
+    details: added.map(({ node }) => nodeId(node)),
+    next: 'Run the command again to see the new plan.',
+  });
+}

@@ -1,0 +1,90 @@
+// The record of the last migrations attempted, kept in the cluster. It holds no object's contents.
+import { attempt, Failure } from '../../base/errors.ts';
+import { isList, numberAt, parseJson, stringAt } from '../../base/json.ts';
+import { shorten } from '../../base/words.ts';
+import { reconcile } from '../../operation/apply.ts';
+import { BOOKKEEPING, create, update } from '../../operation/change.ts';
+import { type Finding, finding } from '../../report/finding.ts';
+import type { Cluster } from '../../kube/cluster.ts';
+import { ConfigMap } from '../../kube/kinds.ts';
+import { idOf, type KubeObject, type Ref } from '../../kube/objects.ts';
+import { find, type Reader } from '../../kube/reader.ts';
+
+const FORMAT_VERSION = '1';
+const MOST_ENTRIES = 100;
+// With these a full journal stays well under a ConfigMap's 1 MiB.
+const MOST_WARNINGS = 10;
+const LONGEST_WARNING = 300;
+
+export interface JournalEntry {
+  slot: number;
+  name: string | null;
+  command: 'run' | 'repair';
+  by: string;
+  at: string;
+  result: 'started' | 'done' | 'failed';
+  created: number;
+  updated: number;
+  deleted: number;
+  warnings: Finding[];
+}
+
+const journalRef = (namespace: string): Ref => ({ namespace, name: 'kubectl-cozy-journal' });
+
+function isEntry(value: unknown): value is JournalEntry {
+  return (
+    numberAt(value, 'slot') !== undefined &&
+    ['command', 'by', 'at', 'result'].every((key) => stringAt(value, key) !== undefined)
+  );
+}
+
+/** The entries, oldest first, or a finding that says why they cannot be read. */
+export function parseJournal(journal: KubeObject | undefined): JournalEntry[] | Finding {
+  if (!journal) return [];
+  const version = stringAt(journal, 'data', 'version');
+  if (version !== FORMAT_VERSION) {
+    return finding(
+      'journal',
+      journal,
+      `its format version is ${version ?? 'missing'}, and this plugin reads ${FORMAT_VERSION}`,
+    );
+  }
+  const entries = parseJson(stringAt(journal, 'data', 'entries') ?? '');
+  return isList(entries) && entries.every(isEntry)
+    ? [...entries]
+    : finding('journal', journal, 'its entries are damaged');
+}
+
+export async function readJournal(reader: Reader, namespace: string): Promise<JournalEntry[] | Finding> {
+  return parseJournal(await find(reader, ConfigMap, journalRef(namespace)));
+}
+
+/** `entries` with `entry` added, or put in the place of its earlier state. */
+export function withEntry(entries: readonly JournalEntry[], entry: JournalEntry): JournalEntry[] {
+  const warnings = entry.warnings
+    .slice(0, MOST_WARNINGS)
+    .map((warning) => ({ ...warning, message: shorten(warning.message, LONGEST_WARNING) }));
+  const others = entries.filter(({ slot, at }) => slot !== entry.slot || at !== entry.at);
+  return [...others, { ...entry, warnings }].slice(-MOST_ENTRIES);
+}
+
+/** A journal that cannot be written must not stop a migration, so the failure comes back as a warning. */
+export async function record(cluster: Cluster, namespace: string, entry: JournalEntry): Promise<Finding | undefined> {
+  const ref = journalRef(namespace);
+  const written = await attempt(
+    reconcile(cluster, async (reader) => {
+      const journal = await find(reader, ConfigMap, ref);
+      const entries = parseJournal(journal);
+      if (!Array.isArray(entries)) throw new Failure(`it is left as it is, since ${entries.message}`);
+      const data = { version: FORMAT_VERSION, entries: JSON.stringify(withEntry(entries, entry)) };
+      const fresh = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { ...ref, labels: BOOKKEEPING }, data };
+      return { changes: journal ? update(journal, { data }, 'record') : create(fresh, 'record') };
+    }),
+  );
+  if (written.ok) return undefined;
+  return finding(
+    'journal',
+    idOf({ kind: 'ConfigMap', metadata: ref }),
+    `the journal was not written: ${written.error.message}`,
+  );
+}

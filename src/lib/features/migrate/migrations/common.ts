@@ -1,0 +1,88 @@
+// What several migrations read and write in the same way.
+import { groupBy, sortBy } from '../../../base/collections.ts';
+import type { JsonObject } from '../../../base/json.ts';
+import { type Change, update } from '../../../operation/change.ts';
+import { finding } from '../../../report/finding.ts';
+import { type Decision, type Plan, planEach } from '../../../operation/plan.ts';
+import { imageTag } from '../../../cozystack/images.ts';
+import { HelmRelease } from '../../../cozystack/kinds.ts';
+import { APP_GROUP, APP_KIND, valuesOf } from '../../../cozystack/platform.ts';
+import { KEEP } from '../../../helm/ownership.ts';
+import { PersistentVolumeClaim } from '../../../kube/kinds.ts';
+import {
+  hasLabels,
+  type KubeObject,
+  type LabelQuery,
+  type Observed,
+  type Ref,
+  type TypeMeta,
+} from '../../../kube/objects.ts';
+import { find, type Reader } from '../../../kube/reader.ts';
+
+type Rule = (object: Observed) => Decision;
+
+export const TENANT_SHARD = { 'sharding.fluxcd.io/key': 'tenants' };
+
+export function isUnset(value: unknown): boolean {
+  return value === undefined || value === null || value === '';
+}
+
+/** The leading digits of an image's tag. */
+export function majorOf(image: string | undefined): number | undefined {
+  const digits = /^\d+/.exec(imageTag(image) ?? '')?.[0];
+  return digits === undefined ? undefined : Number(digits);
+}
+
+export function warning(reason: string, object: KubeObject, message: string): Decision {
+  return { warnings: [finding(reason, object, message)] };
+}
+
+export function pin(object: Observed, reason: string): Change[] {
+  return update(object, { metadata: { annotations: KEEP } }, reason);
+}
+
+export function setValues(release: Observed, values: JsonObject, reason: string): Change[] {
+  return update(release, { spec: { values } }, reason);
+}
+
+/** Applies `rule` to every object of a kind that has `labels`, keeping in memory only those that it has a word about. */
+export async function planAll(reader: Reader, kind: TypeMeta, rule: Rule, labels: LabelQuery = {}): Promise<Plan> {
+  const selectedRule: Rule = (object) => (hasLabels(object, labels) ? rule(object) : {});
+  const concerned = await reader.collect(kind, { labels }, (object) => {
+    const { changes, warnings } = selectedRule(object);
+    return changes?.length || warnings?.length ? object : undefined;
+  });
+  return planEach(concerned, selectedRule);
+}
+
+/** The labels alone make an app release: its child releases share the name prefix. `true` is any kind. */
+export function planApps(
+  reader: Reader,
+  kind: string | true,
+  rule: (release: Observed, values: JsonObject) => Decision,
+): Promise<Plan> {
+  const labels = { [APP_GROUP]: 'apps.cozystack.io', [APP_KIND]: kind };
+  return planAll(reader, HelmRelease, (release) => rule(release, valuesOf(release)), labels);
+}
+
+export interface VolumeOwner {
+  object: KubeObject;
+  owns: (claimName: string) => boolean;
+  labels: Record<string, string>;
+}
+
+/** Labels each PVC for the owner in its namespace that matches it. Among several, the longest name is the closest. */
+export function planVolumeLabels(reader: Reader, owners: readonly VolumeOwner[], reason: string): Promise<Plan> {
+  const longestFirst = sortBy(owners, ({ object }) => -object.metadata.name.length);
+  const byNamespace = groupBy(longestFirst, ({ object }) => object.metadata.namespace);
+  return planAll(reader, PersistentVolumeClaim, (claim) => {
+    const owner = byNamespace.get(claim.metadata.namespace)?.find(({ owns }) => owns(claim.metadata.name));
+    return { changes: owner && update(claim, { metadata: { labels: owner.labels } }, reason) };
+  });
+}
+
+/** Applies `rule` to one object, if it is there. */
+export async function planOne(reader: Reader, kind: TypeMeta, ref: Ref, rule: Rule): Promise<Plan> {
+  const object = await find(reader, kind, ref);
+  return planEach(object ? [object] : [], rule);
+}

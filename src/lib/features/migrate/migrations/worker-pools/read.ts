@@ -1,0 +1,47 @@
+// Everything that the adoption of worker pools decides on. All of it is read before anything is written.
+import { groupBy, indexBy } from '../../../../base/collections.ts';
+import { HelmRelease, WorkloadMonitor } from '../../../../cozystack/kinds.ts';
+import { defineKind } from '../../../../kube/kinds.ts';
+import { type Observed, placeOf } from '../../../../kube/objects.ts';
+import { list, type Reader } from '../../../../kube/reader.ts';
+import { CLUSTER_LABELS } from '../clusters.ts';
+
+const MachineTemplate = defineKind('infrastructure.cluster.x-k8s.io/v1alpha1', 'KubevirtMachineTemplate');
+const MachineHealthCheck = defineKind('cluster.x-k8s.io/v1beta1', 'MachineHealthCheck');
+const MachineDeployment = defineKind('cluster.x-k8s.io/v1beta1', 'MachineDeployment');
+const REVISION_SUFFIX = /-[0-9a-f]{6}$/;
+
+/** Each map is keyed by `namespace/kubernetes-<cluster>-<pool>`. */
+export interface Workers {
+  parents: Observed[];
+  /** `namespace/name` of every HelmRelease. */
+  releases: Set<string>;
+  /** Every revision: a rollout may still use older ones. */
+  templates: Map<string, Observed[]>;
+  monitors: Map<string, Observed>;
+  healthChecks: Map<string, Observed>;
+  deployments: Map<string, Observed>;
+}
+
+const place = ({ metadata }: Observed) => placeOf(metadata);
+
+export async function readWorkers(reader: Reader, namespace?: string): Promise<Workers> {
+  const isForWorkers = (object: Observed) => (object.metadata.name.startsWith('kubernetes-') ? object : undefined);
+  const [parents, releases, templates, monitors, healthChecks, deployments] = await Promise.all([
+    list(reader, HelmRelease, { namespace, labels: CLUSTER_LABELS }),
+    reader.collect(HelmRelease, { namespace, metadataOnly: true }, place),
+    list(reader, MachineTemplate, { namespace }),
+    reader.collect(WorkloadMonitor, { namespace }, isForWorkers),
+    list(reader, MachineHealthCheck, { namespace }),
+    list(reader, MachineDeployment, { namespace }),
+  ]);
+  const revisions = templates.filter(({ metadata }) => REVISION_SUFFIX.test(metadata.name));
+  return {
+    parents,
+    releases: new Set(releases),
+    templates: groupBy(revisions, (template) => place(template).replace(REVISION_SUFFIX, '')),
+    monitors: indexBy(monitors, place),
+    healthChecks: indexBy(healthChecks, place),
+    deployments: indexBy(deployments, place),
+  };
+}

@@ -1,0 +1,95 @@
+// kube-upgrade's daemon, for kubeadm on Fedora CoreOS. The plugin stands in for its controller.
+import { indexBy } from '../../../../base/collections.ts';
+import { numberAt, stringAt } from '../../../../base/json.ts';
+import { finding } from '../../../../report/finding.ts';
+import { kubectl } from '../../../../kube/command-lines.ts';
+import { ConfigMap, DaemonSet, Lease, Namespace, Node } from '../../../../kube/kinds.ts';
+import { idOf, isDeleting, type Observed } from '../../../../kube/objects.ts';
+import { find, list, type Reader } from '../../../../kube/reader.ts';
+import { statusChanges } from '../../plan/plan-object.ts';
+import { ABSENT, KubeUpgradePlan, PRESENT } from '../../plan/plan.ts';
+import { recordConflicts } from '../../plan/record.ts';
+import { removeEach } from '../../tasks.ts';
+import { type Assignment, type Engine, type Executor, refuseDistribution } from '../executor.ts';
+import { headingElsewhere, inFlight, isUnderWay, stateOf } from './nodes.ts';
+import { belongsTo, conflicts, partsOf, type Snapshot, stepsOf } from './steps.ts';
+
+async function isControllerRunning(reader: Reader, namespace: string): Promise<boolean> {
+  const lease = await find(reader, Lease, { namespace, name: 'upgrade-controller' });
+  const renewed = Date.parse(stringAt(lease, 'spec', 'renewTime') ?? '');
+  const heldUntil = renewed + (numberAt(lease, 'spec', 'leaseDurationSeconds') ?? 0) * 1000;
+  return Boolean(stringAt(lease, 'spec', 'holderIdentity')) && heldUntil > Date.now();
+}
+
+async function listDaemons(reader: Reader, namespace: string): Promise<Observed[]> {
+  return (await Promise.all([DaemonSet, ConfigMap].map((kind) => list(reader, kind, { namespace })))).flat();
+}
+
+function engineOf(assignment: Assignment, snapshot: Snapshot): Engine {
+  const { plan, target, groups, namespace, planObject, record } = assignment;
+  const { name } = plan.metadata;
+  const parts = partsOf(assignment, snapshot);
+  const message = "kube-upgrade's own controller is running, so apply only stores the plan and leaves the rest to it";
+  return {
+    stateOf: (node) => stateOf(node, target),
+    isWorkingOn: (node) => isUnderWay(node.object),
+    blockers: [
+      ...groups.flatMap(({ nodes }) => nodes.flatMap((node) => headingElsewhere(node, target))),
+      ...parts.flatMap(({ current }) => conflicts(name, current)),
+      ...(snapshot.crdServed ? [] : recordConflicts(record)),
+    ],
+    warnings: snapshot.controllerRunning ? [finding('controller-running', null, message)] : [],
+    statuses: [],
+    remedy: {
+      next: 'The daemon tries again by itself. Find its pod, whose log has the cause:',
+      commands: [kubectl(`get pods -n ${namespace} -o wide`)],
+    },
+    objects: () => parts.map(({ current, wanted }) => wanted(current)),
+    steps: (progress) => stepsOf(assignment, snapshot, progress),
+    statusChanges: (progress) =>
+      planObject?.metadata.name === name && !isDeleting(planObject) && !snapshot.controllerRunning
+        ? statusChanges(planObject, progress)
+        : [],
+  };
+}
+
+export const kubeUpgrade: Executor = {
+  name: 'kube-upgrade',
+  namespace: 'kube-upgrade',
+  inWaves: true,
+  tunedBy: ['image'],
+
+  objections({ spec }, target) {
+    const tests = Object.entries(spec.groups).flatMap(([name, { labels }]) =>
+      Object.entries(labels)
+        .filter(([, value]) => value === PRESENT || value === ABSENT)
+        .map(([key, value]) => ({
+          path: ['spec', 'groups', name, 'labels', key],
+          message: `is "${value}", but kube-upgrade selects nodes by exact label values only`,
+        })),
+    );
+    const unset = { path: ['spec', 'upgraded'], message: 'is required by kube-upgrade, with its fleetlockUrl' };
+    return [...(spec.upgraded ? [] : [unset]), ...refuseDistribution('kube-upgrade', target), ...tests];
+  },
+
+  async read(reader, assignment) {
+    const { namespace } = assignment;
+    const [crdServed, controllerRunning, namespaceObject, daemons] = await Promise.all([
+      reader.serves(KubeUpgradePlan),
+      isControllerRunning(reader, namespace),
+      find(reader, Namespace, { name: namespace }),
+      listDaemons(reader, namespace),
+    ]);
+    return engineOf(assignment, { crdServed, controllerRunning, namespaceObject, existing: indexBy(daemons, idOf) });
+  },
+
+  async teardown(reader, { planName, namespace }) {
+    const [planFirst, daemons, underWay] = await Promise.all([
+      isControllerRunning(reader, namespace),
+      listDaemons(reader, namespace),
+      reader.collect(Node, { metadataOnly: true }, inFlight),
+    ]);
+    const tasks = removeEach(daemons, belongsTo(planName), `belongs to plan ${planName}`);
+    return { inFlight: underWay.flat(), steps: [{ tasks }], planFirst };
+  },
+};

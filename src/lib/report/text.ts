@@ -1,0 +1,77 @@
+// What views are made of. A view never writes escape codes itself, so every string can be stripped of control
+// characters on its way out, wherever it came from.
+import type { NextStep } from '../base/errors.ts';
+
+export type Tone = 'good' | 'bad' | 'warn' | 'dim' | 'strong' | 'accent';
+/** One line, or one cell. A list is joined with nothing between. */
+export type Text = string | number | { tone: Tone; text: Text } | readonly Text[];
+
+export interface Table {
+  head: readonly string[];
+  rows: readonly (readonly Text[])[];
+}
+
+/** A line that is never broken to fit the terminal, such as a command to paste. */
+export interface Unbroken {
+  unbroken: Text;
+}
+
+/** A view is a list of these, printed one below the other. */
+export type Block = Text | Table | Unbroken;
+
+export const toned = (tone: Tone, text: Text): Text => ({ tone, text });
+export const good = (text: Text): Text => toned('good', text);
+export const bad = (text: Text): Text => toned('bad', text);
+export const warn = (text: Text): Text => toned('warn', text);
+export const dim = (text: Text): Text => toned('dim', text);
+export const strong = (text: Text): Text => toned('strong', text);
+export const accent = (text: Text): Text => toned('accent', text);
+
+/** A cell with nothing to say. */
+export const NONE: Text = dim('-');
+
+export function joined(parts: readonly Text[], separator = ', '): Text {
+  return parts.map((part, index) => [index ? separator : '', part]);
+}
+
+export function table(head: Table['head'], rows: Table['rows']): Table {
+  return { head, rows };
+}
+
+/** A command to paste, alone on its line: broken in two, its first half could run by itself. */
+export function commandBlock(line: string, indent = '  '): Unbroken {
+  return { unbroken: [indent, accent(line)] };
+}
+
+export function nextStepView({ next, commands = [] }: NextStep, indent = ''): Block[] {
+  return [[indent, strong('Next: '), next], ...commands.map((line) => commandBlock(line, `${indent}  `))];
+}
+
+/** `Label:  value` lines with their values aligned. */
+export function facts(entries: readonly (readonly [label: string, value: Text])[]): Text[] {
+  const width = Math.max(...entries.map(([label]) => label.length)) + 3;
+  return entries.map(([label, value]) => [`${label}:`.padEnd(width), value]);
+}
+
+/** The parts that are not empty, with a blank line between them. */
+export function sections(...parts: readonly (readonly Block[])[]): Block[] {
+  return parts.filter((part) => part.length).flatMap((part, index) => (index ? ['', ...part] : part));
+}
+
+export function isPlainAscii(text: string): boolean {
+  return !/[^ -~]/.test(text);
+}
+
+/** Also drops the marks that reorder text, with which one name can be made to look like another. */
+export function withoutControls(text: string): string {
+  if (isPlainAscii(text)) return text;
+  return text
+    .replace(/\s+/g, (blank) => (/[\n\r\t\u2028\u2029]/.test(blank) ? ' ' : blank))
+    .replace(/[\p{Cc}\p{Bidi_Control}]/gu, '');
+}
+
+/** Without its tones, for a prompt, a log or a file. */
+export function plain(text: Text): string {
+  if (typeof text !== 'object') return withoutControls(String(text));
+  return 'tone' in text ? plain(text.text) : text.map(plain).join('');
+}
