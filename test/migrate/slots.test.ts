@@ -20,12 +20,13 @@ describe('what a slot holds', () => {
   it('else by the release that the target names, else by the usual numbering', () => {
     assert.equal(holds('v1.3.0', '1.4.3', 40), 'hole');
     assert.equal(holds('v1.4.3', '45', 40), 'drop-dashboard-crds');
-    assert.equal(holds(null, '60', 57), null);
+    assert.equal(holds(null, '64', 61), null);
   });
 
   it('is unknown beyond the nearest lower release for one that the table lacks', () => {
-    for (const tag of ['v1.7.0', 'nightly'])
-      assert.deepEqual([holds(tag, '57', 53), holds(tag, '57', 54)], ['seaweedfs-db-repair', null]);
+    assert.deepEqual([holds('v1.7.0-rc.1', '57', 53), holds('v1.7.0-rc.1', '57', 54)], ['seaweedfs-db-repair', null]);
+    for (const tag of ['v1.8.0', 'main'])
+      assert.deepEqual([holds(tag, '62', 60), holds(tag, '62', 61)], ['foundationdb-version', null]);
     assert.deepEqual([holds('v1.6.0-rc.1', '51', 45), holds('v1.6.0-rc.1', '51', 46)], ['keep-kubeadm-configs', null]);
     assert.equal(holds('v1.4.9', '42', 40), 'hole');
   });

@@ -16,6 +16,7 @@ function patches(line: string, first: number, last: number, target: number, diff
   return range(first, last + 1).map((patch): [string, Release] => [`${line}.${patch}`, { target, differs }]);
 }
 
+/** Tagged releases only: upstream renumbers a slot until it is released. */
 export const RELEASES: ReleaseTable = new Map([
   ...patches('v0.37', 0, 10, 21),
   ...patches('v0.38', 0, 8, 21),
@@ -32,8 +33,8 @@ export const RELEASES: ReleaseTable = new Map([
   ...patches('v1.4', 1, 6, 42, { 40: null }),
   ...patches('v1.5', 0, 3, 45),
   ...patches('v1.5', 4, 4, 46, { 45: 'seaweedfs-db-repair-and-keep-kubeadm-configs' }),
-  ...patches('v1.6', 0, 2, 54),
-  ['main', { target: 56, differs: {} }],
+  ...patches('v1.6', 0, 6, 54),
+  ...patches('v1.7', 0, 3, 61),
 ]);
 
 /** The exact tag counts, since a pre-release can have another target. v1.4.0 shipped with the images of its rc.2. */

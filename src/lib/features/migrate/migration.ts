@@ -31,6 +31,11 @@ export interface Migration {
   findUndone?(context: Context): Promise<string[]>;
   /** The plan for a late run. By default, `plan`. */
   planRepair?(context: Context): Promise<Stages>;
+  /**
+   * What `undo` makes of its changes, which it otherwise takes back. `kept`: the old charts accept the work, and going
+   * back would restart or downgrade something. `irreversible`: what it destroys cannot be made again.
+   */
+  undo?: 'kept' | 'irreversible';
   delegation?: Delegation;
 }
 

@@ -66,6 +66,10 @@ export const USUAL_WORK: Readonly<Record<number, Work>> = {
   54: { name: 'adopt-redis', load: () => import('./migrations/54-adopt-redis.ts') },
   55: { name: 'orphan-flux-addons', load: () => import('./migrations/55-orphan-flux-addons.ts') },
   56: { name: 'adopt-worker-pools', load: () => import('./migrations/56-adopt-worker-pools.ts') },
+  57: { name: 'pin-seaweedfs-volume-size' },
+  58: { name: 'freeze-http-cache' },
+  59: { name: 'persist-hotplug-volumes' },
+  60: { name: 'foundationdb-version' },
 };
 
 /** Work that only some releases have, in place of a slot's usual work. */

@@ -43,4 +43,5 @@ function decide(database: Observed): Decision {
 export default {
   plan: ({ reader }) => planAll(reader, PostgresCluster, decide),
   whyNotLate: () => "charts from v1.2.2 apply the rule themselves, so what still matches is someone's own database",
+  undo: 'kept',
 } satisfies Migration;

@@ -72,4 +72,5 @@ export default {
   async findUndone({ reader }) {
     return [...(await decideAll(reader))].filter(([, { changes }]) => changes?.length).map(([id]) => id);
   },
+  undo: 'irreversible',
 } satisfies Migration;

@@ -32,4 +32,5 @@ export default {
     );
   },
   whyNotLate: (stamp) => (stamp < FIRST_STAMP_OF_V1_5 ? 'releases before v1.5 still use these kinds' : undefined),
+  undo: 'irreversible',
 } satisfies Migration;

@@ -25,4 +25,5 @@ export default {
   plan: ({ reader, namespace }) =>
     Promise.all([planUpgrades(reader), planOne(reader, ConfigMap, stampRef(namespace), forgetFailures)]),
   findUndone: async ({ reader }) => changesOf(await planUpgrades(reader)).map(({ object }) => idOf(object)),
+  undo: 'kept',
 } satisfies Migration;

@@ -27,4 +27,5 @@ export default {
   // One that has the label may run 7.2 by now, and must never be pinned back.
   planRepair: ({ reader }) =>
     planAll(reader, RedisFailover, (redis) => (labelOf(redis, OPERATOR_GROUP) === undefined ? adopt(redis) : {})),
+  undo: 'kept',
 } satisfies Migration;

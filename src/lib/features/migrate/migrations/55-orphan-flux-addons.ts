@@ -1,9 +1,9 @@
 // The Flux addon of tenant clusters is dropped. Deleted with their finalizer, its releases would uninstall Flux there.
 import { stringAt } from '../../../base/json.ts';
-import { remove, update } from '../../../operation/change.ts';
 import type { Decision } from '../../../operation/plan.ts';
 import { HelmRelease } from '../../../cozystack/kinds.ts';
-import { isDeleting, type Observed } from '../../../kube/objects.ts';
+import { letGo } from '../../../cozystack/let-go.ts';
+import type { Observed } from '../../../kube/objects.ts';
 import type { Migration } from '../migration.ts';
 import { planAll } from './common.ts';
 
@@ -13,14 +13,7 @@ const CHARTS = ['fluxcd', 'fluxcd-operator'].map(
 
 function orphan(release: Observed): Decision {
   if (!CHARTS.includes(stringAt(release, 'spec', 'chartRef', 'name') ?? '')) return {};
-  // Each write is guarded by the version that the one before made, so a finalizer that returns is a conflict.
-  return {
-    changes: [
-      ...update(release, { spec: { suspend: true } }, 'stop Flux from acting on it'),
-      ...update(release, { metadata: { finalizers: null } }, 'so that nothing is uninstalled'),
-      ...(isDeleting(release) ? [] : remove(release, 'Flux keeps running in the tenant cluster')),
-    ],
-  };
+  return { changes: letGo(release, 'Flux keeps running in the tenant cluster') };
 }
 
 export default { plan: ({ reader }) => planAll(reader, HelmRelease, orphan) } satisfies Migration;

@@ -49,8 +49,8 @@ export function setValues(release: Observed, values: JsonObject, reason: string)
 export async function planAll(reader: Reader, kind: TypeMeta, rule: Rule, labels: LabelQuery = {}): Promise<Plan> {
   const selectedRule: Rule = (object) => (hasLabels(object, labels) ? rule(object) : {});
   const concerned = await reader.collect(kind, { labels }, (object) => {
-    const { changes, warnings } = selectedRule(object);
-    return changes?.length || warnings?.length ? object : undefined;
+    const { changes, warnings, blockers } = selectedRule(object);
+    return changes?.length || warnings?.length || blockers?.length ? object : undefined;
   });
   return planEach(concerned, selectedRule);
 }
