@@ -110,7 +110,6 @@ describe('the check commands', () => {
       stamp(54, renderedBy('cozy-system/cozystack-platform')),
       ...rest,
       node('w1', { spec: { unschedulable: true } }),
-      readyApp('Redis', 'tenant-a/cache', {}, { spec: { suspend: true } }),
       readyApp('Postgres', 'tenant-a/db', { postgresql: { parameters: { restore_command: 'cp' } } }),
       object('KubeadmConfigTemplate', 'tenant-a/md0', renderedBy('tenant-a/kubernetes-a')),
     ]);
@@ -133,15 +132,15 @@ describe('the check commands', () => {
     const before = await findings(3);
     assert.deepEqual(
       before.map(({ reason }) => reason),
-      ['unprotected', 'suspended', 'cordoned', 'left-on', 'denied', 'unprotected'],
+      ['unprotected', 'cordoned', 'left-on', 'denied', 'unprotected'],
     );
     const pasted = await sandbox.run('sh', ['-ec', before.map(({ command }) => command).join('\n')]);
     assert.equal(pasted.exit, 0, pasted.output);
     assert.deepEqual(sandbox.proxy.lines, [], 'a command went to the current context');
-    // No Flux runs here to see the two changed releases.
+    // No Flux runs here to see the changed release.
     assert.deepEqual(
       (await findings(0)).map(({ reason }) => reason),
-      ['stale', 'stale'],
+      ['stale'],
     );
   });
 

@@ -102,6 +102,18 @@ describe('the general checks of the platform', () => {
     ]);
   });
 
+  it('releases: offers only to look at a suspended release, even when no migration is pending', async () => {
+    await sandbox.reset([
+      ...platform('v1.6.2', 54),
+      release('cozy-system/cozystack-platform', { suspend: true }),
+      release('tenant-a/paused', { suspend: true }),
+    ]);
+    const result = await platformCheck(sandbox, 'releases');
+    assert.match(result.findings[0].command, /^kubectl cozy .*platform status$/);
+    assert.match(result.findings[1].command, /^kubectl cozy .*extension why tenant-a\/paused$/);
+    assert.doesNotMatch(JSON.stringify(result), /resume|patch/);
+  });
+
   it('nodes: gives each node the first finding that fits', async () => {
     const status = { conditions: [condition('Ready', true), condition('PIDPressure', true)] };
     const spec = { unschedulable: true };

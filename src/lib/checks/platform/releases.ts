@@ -1,20 +1,27 @@
 import { numberAt } from '../../base/json.ts';
 import { count } from '../../base/words.ts';
 import { HelmRelease } from '../../cozystack/kinds.ts';
-import { isSuspended, isTenantNamespace } from '../../cozystack/platform.ts';
+import { isSuspended, isTenantNamespace, PLATFORM_NAMESPACE, PLATFORM_RELEASE } from '../../cozystack/platform.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { fail, judged, warn } from '../check.ts';
-import { patch, why } from '../kubectl.ts';
+import { why } from '../kubectl.ts';
 import { isReady, whyNotReady } from '../status.ts';
 import type { PlatformCheck } from './context.ts';
 
+/** Never offers to resume one: whatever has piled up behind the suspension would be applied unseen. */
+function judgeSuspended(release: KubeObject) {
+  const { namespace, name } = release.metadata;
+  if (namespace !== PLATFORM_NAMESPACE || name !== PLATFORM_RELEASE) {
+    return warn('suspended', release, 'is suspended, so an upgrade passes it by', { kubectl: why(release) });
+  }
+  const message = 'is suspended, which holds new charts back until their migrations have run. Leave it so';
+  return warn('suspended', release, message, { kubectl: 'cozy platform status' });
+}
+
 export function judgeRelease(release: KubeObject) {
   const { namespace, generation = 0 } = release.metadata;
-  if (isSuspended(release)) {
-    const kubectl = patch(release, { spec: { suspend: false } });
-    return warn('suspended', release, 'is suspended, so an upgrade passes it by', { kubectl });
-  }
+  if (isSuspended(release)) return judgeSuspended(release);
   if (!isReady(release)) {
     // One tenant's broken app must not hold up the platform. `--baseline` fails on those that an upgrade broke.
     const finding = isTenantNamespace(namespace) && namespace !== 'tenant-root' ? warn : fail;
@@ -32,7 +39,8 @@ export const releases: PlatformCheck = {
     const all = await list(reader, HelmRelease);
     return judged(all.map(judgeRelease), `${count(all.length, 'HelmRelease')} Ready`, {
       'not-ready': 'Mend the root causes first: `kubectl cozy extension why` lists them all.',
-      suspended: 'Find out why a release was suspended before you resume it.',
+      suspended:
+        'Find out why a release is suspended. Do not lift that by hand: all that it held back would arrive at once.',
       stale: 'Give Flux a moment with a stale release; if it stays so, its controller is down or behind.',
     });
   },
