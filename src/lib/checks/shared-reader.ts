@@ -2,7 +2,7 @@ import { groupBy, memoize, once } from '../base/collections.ts';
 import { Pod, Secret, StatefulSet } from '../kube/kinds.ts';
 import { groupKindOf, type Observed, placeOf, type Ref, type TypeMeta } from '../kube/objects.ts';
 import { isSelected, LayeredReader, list, type ListOptions, type Lookup } from '../kube/reader.ts';
-import { VirtualMachineInstance } from './kinds.ts';
+import { VirtualMachineInstance } from '../cozystack/kubevirt.ts';
 
 // Too big to hold on a large cluster. Whoever reads them narrows the list, or keeps a little of each page.
 const NEVER_HELD = new Set([Pod, Secret, StatefulSet, VirtualMachineInstance].map(groupKindOf));

@@ -5,8 +5,8 @@ import { HelmRelease } from '../../cozystack/kinds.ts';
 import { isSuspended } from '../../cozystack/platform.ts';
 import { type Kind, Node, PersistentVolumeClaim } from '../../kube/kinds.ts';
 import { idFor, idOf, type KubeObject, phaseOf } from '../../kube/objects.ts';
-import { VirtualMachine } from '../kinds.ts';
-import { isReady, whyNotReady } from '../status.ts';
+import { VirtualMachine } from '../../cozystack/kubevirt.ts';
+import { isReady, whyNotReady } from '../../health/status.ts';
 
 export const RECORDED_KINDS: readonly Kind[] = [HelmRelease, Node, PersistentVolumeClaim, VirtualMachine];
 

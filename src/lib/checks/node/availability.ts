@@ -2,7 +2,7 @@ import { isCordoned } from '../../kube/nodes.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { warn } from '../check.ts';
 import { describe } from '../kubectl.ts';
-import { isReady, whyNotReady } from '../status.ts';
+import { isReady, whyNotReady } from '../../health/status.ts';
 
 /** A warning if `node` takes no new pods. */
 export function judgeAvailability(node: KubeObject) {

@@ -1,7 +1,7 @@
 import type { KubeObject } from '../../kube/objects.ts';
 import { judged, warn } from '../check.ts';
 import { target } from '../kubectl.ts';
-import { isFinished } from '../status.ts';
+import { isFinished } from '../../health/status.ts';
 import type { NodeCheck } from './context.ts';
 import { controllerOf, isMirror } from './eviction.ts';
 

@@ -5,7 +5,7 @@ import { Pod, PodDisruptionBudget } from '../../kube/kinds.ts';
 import { idOf, isDeleting, type KubeObject, labelOf } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { fail, judged, warn } from '../check.ts';
-import { isReady } from '../status.ts';
+import { isReady } from '../../health/status.ts';
 import type { NodeCheck, NodeContext } from './context.ts';
 import { refusalToEvict, staysOnNode } from './eviction.ts';
 

@@ -8,7 +8,7 @@ import type { KubeObject } from '../../kube/objects.ts';
 import { list, type Reader } from '../../kube/reader.ts';
 import type { Check } from '../check.ts';
 import { SharedReader } from '../shared-reader.ts';
-import { isReady } from '../status.ts';
+import { isReady } from '../../health/status.ts';
 
 export type NodeCheck = Check<NodeContext>;
 

@@ -1,8 +1,8 @@
 // What a drain and the Eviction API would do with a pod.
 import { numberAt, stringAt } from '../../base/json.ts';
 import { annotationOf, isDeleting, type KubeObject, type OwnerReference, phaseOf } from '../../kube/objects.ts';
-import { selects } from '../selector.ts';
-import { isFinished, isReady } from '../status.ts';
+import { selects } from '../../kube/selector.ts';
+import { isFinished, isReady } from '../../health/status.ts';
 
 export interface Refusal {
   reason: 'several-budgets' | 'blocked';

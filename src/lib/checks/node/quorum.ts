@@ -3,7 +3,7 @@ import { isControlPlane } from '../../kube/nodes.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { fail, judged, type Outcome, passed, skipped, warn } from '../check.ts';
 import { describe } from '../kubectl.ts';
-import { isReady } from '../status.ts';
+import { isReady } from '../../health/status.ts';
 import type { NodeCheck } from './context.ts';
 
 export function judgeQuorum(node: KubeObject, others: readonly KubeObject[]): Outcome {

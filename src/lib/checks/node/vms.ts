@@ -3,9 +3,9 @@ import { count } from '../../base/words.ts';
 import { isTrue, type KubeObject } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { fail, judged, warn } from '../check.ts';
-import { KubeVirt, VirtualMachineInstance } from '../kinds.ts';
+import { KubeVirt, VirtualMachineInstance } from '../../cozystack/kubevirt.ts';
 import { describe } from '../kubectl.ts';
-import { citing, isFinished } from '../status.ts';
+import { citing, isFinished } from '../../health/status.ts';
 import type { NodeCheck } from './context.ts';
 
 /** What an eviction does to a VM; undefined if it migrates. */

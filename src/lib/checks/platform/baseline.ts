@@ -7,7 +7,7 @@ import { clusterId } from '../baseline/cluster.ts';
 import { type Entry, RECORDED_KINDS, troubleWith, volumeOf } from '../baseline/objects.ts';
 import { fail, judged, skipped, warn } from '../check.ts';
 import { describe, why } from '../kubectl.ts';
-import { renderingRelease } from '../status.ts';
+import { renderingRelease } from '../../health/status.ts';
 import type { PlatformCheck } from './context.ts';
 
 const isOfKind = ({ object }: Entry, { kind }: { kind: string }) => object.startsWith(`${kind} `);

@@ -5,7 +5,7 @@ import { isTrue, type KubeObject } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { fail, judged, warn } from '../check.ts';
 import { describe } from '../kubectl.ts';
-import { isReady, whyNotReady } from '../status.ts';
+import { isReady, whyNotReady } from '../../health/status.ts';
 import type { PlatformCheck } from './context.ts';
 
 const PRESSURES = ['MemoryPressure', 'DiskPressure', 'PIDPressure'];

@@ -10,8 +10,8 @@ import { isControlPlane } from '../../kube/nodes.ts';
 import { idOf, isDeleting } from '../../kube/objects.ts';
 import { find, list } from '../../kube/reader.ts';
 import { fail, judged, skipped } from '../check.ts';
-import { selects } from '../selector.ts';
-import { isReady } from '../status.ts';
+import { selects } from '../../kube/selector.ts';
+import { isReady } from '../../health/status.ts';
 import type { PlatformCheck, PlatformContext } from './context.ts';
 
 const NAMESPACE = 'cozy-kubeovn';

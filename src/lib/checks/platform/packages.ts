@@ -5,7 +5,7 @@ import { idFor } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { fail, judged, skipped } from '../check.ts';
 import { why } from '../kubectl.ts';
-import { isReady, whyNotReady } from '../status.ts';
+import { isReady, whyNotReady } from '../../health/status.ts';
 import type { PlatformCheck } from './context.ts';
 
 export const packages: PlatformCheck = {

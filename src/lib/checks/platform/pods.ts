@@ -3,7 +3,7 @@ import { count } from '../../base/words.ts';
 import { isDeleting, type KubeObject, phaseOf } from '../../kube/objects.ts';
 import { judged, warn } from '../check.ts';
 import { describe } from '../kubectl.ts';
-import { citing, isFinished, isReady } from '../status.ts';
+import { citing, isFinished, isReady } from '../../health/status.ts';
 import type { PlatformCheck } from './context.ts';
 
 function shouldBeReady(pod: KubeObject): boolean {

@@ -6,7 +6,7 @@ import type { KubeObject } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { fail, judged, warn } from '../check.ts';
 import { why } from '../kubectl.ts';
-import { isReady, whyNotReady } from '../status.ts';
+import { isReady, whyNotReady } from '../../health/status.ts';
 import type { PlatformCheck } from './context.ts';
 
 /** Never offers to resume one: whatever has piled up behind the suspension would be applied unseen. */

@@ -3,9 +3,9 @@ import { count } from '../../base/words.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { judged, warn } from '../check.ts';
-import { VirtualMachine } from '../kinds.ts';
+import { VirtualMachine } from '../../cozystack/kubevirt.ts';
 import { describe } from '../kubectl.ts';
-import { renderingRelease } from '../status.ts';
+import { renderingRelease } from '../../health/status.ts';
 import type { PlatformCheck } from './context.ts';
 
 const IN_ERROR = /^(CrashLoopBackOff|ImagePullBackOff|DataVolumeError|Unknown|Err.*)$/;

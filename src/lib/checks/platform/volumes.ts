@@ -6,7 +6,7 @@ import { annotationOf, type KubeObject, phaseOf } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { judged, warn } from '../check.ts';
 import { describe } from '../kubectl.ts';
-import { citing, renderingRelease } from '../status.ts';
+import { citing, renderingRelease } from '../../health/status.ts';
 import type { PlatformCheck } from './context.ts';
 
 const AT_REST = new Set(['Succeeded', 'WaitForFirstConsumer', 'PendingPopulation', 'UploadReady', 'Paused']);

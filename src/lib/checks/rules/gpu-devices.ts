@@ -4,7 +4,7 @@ import { PLATFORM_PACKAGE, platformValues } from '../../cozystack/platform.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { judged, passed, warn } from '../check.ts';
-import { KubeVirt } from '../kinds.ts';
+import { KubeVirt } from '../../cozystack/kubevirt.ts';
 import { edit } from '../kubectl.ts';
 import { releaseRule } from './rule.ts';
 

@@ -1,6 +1,6 @@
 import { phaseOf } from '../../kube/objects.ts';
 import { judged, warn } from '../check.ts';
-import { VirtualMachineInstance } from '../kinds.ts';
+import { VirtualMachineInstance } from '../../cozystack/kubevirt.ts';
 import { releaseRule } from './rule.ts';
 
 export const vmRestart = releaseRule({

@@ -1,5 +1,5 @@
 import { listAt, recordAt, stringAt, stringsAt } from '../base/json.ts';
-import { type KubeObject, labelOf } from '../kube/objects.ts';
+import { type KubeObject, labelOf } from './objects.ts';
 
 function meets(pod: KubeObject, expression: unknown): boolean {
   const value = labelOf(pod, stringAt(expression, 'key') ?? '');

@@ -1,4 +1,4 @@
-// What several checks read from an object.
+// What many judgements read from an object.
 import { shorten } from '../base/words.ts';
 import { conditionOf, idFor, isTrue, type KubeObject, labelOf, phaseOf } from '../kube/objects.ts';
 import { HelmRelease } from '../cozystack/kinds.ts';
