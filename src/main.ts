@@ -9,6 +9,7 @@ function fail(error: unknown): number {
 
 /** `root` is the folder that has package.json and oclif.manifest.json. */
 export async function main(argv: readonly string[], root: string): Promise<never> {
+  terminal.watchForErrors();
   process.on('uncaughtException', (error) => void terminal.exit(fail(error)));
   return terminal.exit(await dispatch(argv, root).catch(fail));
 }

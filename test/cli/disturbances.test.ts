@@ -1,5 +1,7 @@
 // What can happen to a command that writes, other than a failed request. Each must end as an undisturbed run does.
 import assert from 'node:assert/strict';
+import { existsSync, readFileSync } from 'node:fs';
+import { eventually } from '../support/eventually.ts';
 import { useSandbox } from '../support/hooks.ts';
 import { operator, stamp } from '../support/objects.ts';
 import { sinceV15 } from '../support/sample-cozystack.ts';
@@ -36,6 +38,35 @@ describe('a run that is disturbed', () => {
     assert.equal((await sandbox.run('sh', ['-c', script])).output, 'Context:  sandbox\n0\n');
     await assertFinished();
   });
+
+  it('by a full disk does not carry out the plan that it could not show', async () => {
+    const { exit, stderr } = await sandbox.run('sh', ['-c', `kubectl cozy ${RUN} --yes >/dev/full`]);
+    assert.match(stderr, /^Error: cannot write the plan, so nothing was changed: ENOSPC[^\n]*\n$/);
+    assert.deepEqual([exit, sandbox.proxy.writes], [1, []]);
+  });
+
+  it('by a disk that fills in the middle of the result is a failure', async () => {
+    const { exit, stderr } = await sandbox.run('sh', ['-c', `ulimit -f 1; kubectl cozy ${RUN} --dry-run -o json >cut`]);
+    assert.match(stderr, /cannot write the result: EFBIG/);
+    assert.equal(exit, 1);
+  });
+
+  for (const [how, launcher] of [
+    ['that hangs up', ''],
+    ['that sends no hang-up', 'setsid -w'],
+  ]) {
+    it(`by a closed terminal ${how} gives its lock back and ends`, async () => {
+      sandbox.proxy.fail(/^PATCH .*machinehealthchecks/, () => (terminal.close(), (terminal = undefined), 'hang'), {
+        times: 1,
+      });
+      const run = `node "$(command -v kubectl-cozy)" ${RUN} --yes`;
+      sandbox.write('run.sh', `trap : HUP; ${run}; echo $? >code; mv code exit`);
+      terminal = openTerminal(sandbox, `${launcher} sh run.sh`);
+      await eventually('the end of the process', () => existsSync(`${sandbox.home}/exit`), 30);
+      assert.equal(readFileSync(`${sandbox.home}/exit`, 'utf8'), '130\n');
+      assert.deepEqual(await sandbox.store.list('Lease', 'cozy-system'), []);
+    });
+  }
 
   it('by Ctrl-C in the middle of a write gives its lock back, and the next run finishes', async () => {
     sandbox.proxy.fail(/^PATCH .*machinehealthchecks/, () => terminal.press('C-c') || 'hang', { times: 1 });

@@ -19,7 +19,7 @@ describe('completion', () => {
     ['migrate status --dr', [':4']],
     ['migrate --dr', [':4']],
     ['migrate run -y --y', [':4']],
-    ['migrate run --as-group a --as-', ['--as-group', ':4']],
+    ['migrate run --as-group a --as-g', ['--as-group', ':4']],
     ['migrate run -o ', ['table', 'wide', 'json', 'yaml', ':4']],
     ['migrate run --output=j', ['json', ':4']],
     ['workloads list --bucket-names p', ['prefixed', ':4']],
@@ -27,6 +27,8 @@ describe('completion', () => {
     ['migrate run --backup-dir ', [':16']],
     ['--context ', [':4']],
     ['migrate run ', [':4']],
+    ['migrate run --dry-run=s', ['server', ':4']],
+    ['migrate verify -- -', [':0']],
     ['nothing ', [':4']],
   ]) {
     it(`completes "${line}"`, () => assert.deepEqual(offered(line), expected));
@@ -36,9 +38,9 @@ describe('completion', () => {
     for (const command of commands) {
       const [topic, verb] = nameOf(command).split(' ');
       assert.ok(offered('').includes(topic));
-      assert.ok(offered(`${topic} `).includes(verb));
-      const flags = Object.keys(command.flags).map((name) => `--${name}`);
-      assert.deepEqual(offered(`${topic} ${verb} -`), [...flags, '--help', ':4']);
+      if (verb) assert.ok(offered(`${topic} `).includes(verb));
+      const flags = Object.values(command.flags).flatMap(({ name, hidden }) => (hidden ? [] : `--${name}`));
+      assert.deepEqual(offered(`${nameOf(command)} -`), [...flags, '--help', ':4']);
     }
   });
 

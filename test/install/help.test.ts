@@ -25,7 +25,7 @@ async function parse(argv) {
   const { words, rest, flags } = splitArguments(argv, commands);
   checkFlags(commands, words, flags);
   const { default: command } = await import(`../../src/commands/${words.join('/')}.ts`);
-  await Parser.parse(rest, {
+  await Parser.parse(command.tail && rest.includes('--') ? rest.slice(0, rest.indexOf('--')) : rest, {
     flags: { ...command.baseFlags, ...command.flags },
     args: command.args,
     strict: command.strict,
@@ -57,11 +57,31 @@ describe('arguments', () => {
   it('takes flags before, between and after the words of the command', () => {
     const { words, rest } = split('--context run migrate -o json status --check');
     assert.deepEqual(words, ['migrate', 'status']);
-    assert.deepEqual(rest, ['--context', 'run', '-o', 'json', '--check']);
+    assert.deepEqual(rest, ['--context=run', '--output=json', '--check']);
   });
 
   it('takes true and false for a switch', () => {
     assert.deepEqual(split('migrate run --yes=false --dry-run=true').rest, ['--dry-run']);
+  });
+
+  for (const [typed, rest] of [
+    ['--yes --yes=false', []],
+    ['-vy --yes=false', ['-v']],
+    ['--yes -vy=false', ['-v']],
+    ['--yes=false -y', ['-y']],
+    ['-ojson --output yaml', ['--output=yaml']],
+    ['--as-group a --as-group b', ['--as-group=a', '--as-group=b']],
+    ['--dry-run=server', ['--dry-run', '--try-on-server']],
+    ['--dry-run=server --dry-run=client', ['--dry-run']],
+    ['--dry-run=server --dry-run=false', []],
+    ['--dry-run 55', ['--dry-run', '55']],
+  ]) {
+    it(`reads "${typed}" as kubectl would`, () => assert.deepEqual(split(`migrate repair ${typed}`).rest, rest));
+  }
+
+  it('takes what follows a command of one word for its arguments', () => {
+    const { words, rest } = splitArguments(['recall', 'help', 'x'], [{ id: 'recall', flags: {}, args: {} }]);
+    assert.deepEqual({ words, rest }, { words: ['recall'], rest: ['help', 'x'] });
   });
 
   it('leaves alone what follows --', () => {
@@ -92,7 +112,7 @@ describe('suggestions', () => {
     ['migrate status --yes', /migrate status has no flag --yes/, /migrate status --help/],
     ['migrate status -o jsno', /"jsno" is not one of table, wide, json, yaml/, /`-o json`/],
     ['migrate repair --yes=no', /--yes is a switch/, /--help/],
-    ['migrate run --dry-run=client', /--dry-run is a switch/, /--help/],
+    ['migrate run --dry-run=maybe', /--dry-run is a switch.*server/, /--help/],
   ]) {
     it(`refuses "${typed}"`, () => assert.rejects(parse(typed.split(' ')), { exitCode: 2, message, next }));
   }
@@ -112,6 +132,11 @@ describe('help and suggestions, through kubectl', () => {
     assert.match(topic, /EXAMPLES[^]*\n {2}kubectl cozy migrate verify\n/);
     assert.match(command, /USAGE\n {2}\$ kubectl cozy migrate repair NAME \[flags\]\n\n/);
     assert.match(command, /EXAMPLES[^]*\n {2}kubectl cozy migrate repair [^]*CONNECTION FLAGS/);
+  });
+
+  it('names a missing argument, and says what it is', async () => {
+    const { stderr } = await sandbox.kubectl('cozy node check', { exit: 2 });
+    assert.equal(stderr, 'Error: NODE is missing. Name of the node.\nNext: See `kubectl cozy node check --help`.\n');
   });
 
   it('blames a mistyped flag before the command, without printing its value', async () => {

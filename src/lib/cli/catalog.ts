@@ -8,7 +8,10 @@ export type FlagSpec = Command.Flag.Cached;
 export type CommandSpec = Pick<
   Command.Cached,
   'id' | 'summary' | 'description' | 'args' | 'flags' | 'strict' | 'examples'
->;
+> & {
+  /** The name of what the command takes after `--`. */
+  tail?: string;
+};
 
 export interface Manifest {
   commands: Readonly<Record<string, CommandSpec>>;
@@ -33,6 +36,10 @@ export function topicOf(command: CommandSpec): string {
 export function commandsUnder<T extends CommandSpec>(commands: readonly T[], words: readonly string[]): T[] {
   const prefix = words.map((word) => `${word} `).join('');
   return commands.filter((command) => `${nameOf(command)} `.startsWith(prefix));
+}
+
+export function commandNamed<T extends CommandSpec>(commands: readonly T[], words: readonly string[]): T | undefined {
+  return commands.find((command) => nameOf(command) === words.join(' '));
 }
 
 export function flagsOf(commands: readonly CommandSpec[]): FlagSpec[] {
@@ -71,7 +78,7 @@ export function synopsisOf(command: CommandSpec): string {
   const needed = flagsOf([command])
     .filter(({ required }) => required)
     .map((flag) => `--${flag.name} ${placeholderOf(flag) ?? ''}`.trim());
-  return [...args, ...needed, '[flags]'].join(' ');
+  return [...args, ...needed, '[flags]', ...(command.tail ? [`-- ${command.tail}...`] : [])].join(' ');
 }
 
 export function examplesOf(command: CommandSpec): Example[] {

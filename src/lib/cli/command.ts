@@ -19,12 +19,20 @@ abstract class CozyCommand<T extends typeof Command> extends Command {
   protected args!: Interfaces.InferredArgs<T['args']>;
   /** The positional arguments, for a command that takes any number. */
   protected words: string[] = [];
+  /** What follows `--`, for a command that names it in `static tail`. */
+  protected tail: string[] = [];
+
+  /** The name, for help, of a command line that the command takes after `--`. */
+  static tail?: string;
 
   /** Does the work and gives the exit code. A failure is thrown. */
   abstract override run(): Promise<ExitCode>;
 
   protected override async init(): Promise<void> {
-    const { flags, args, argv } = await this.parse(this.ctor).catch((error: unknown) => {
+    const end = (this.ctor as typeof CozyCommand).tail ? this.argv.indexOf('--') : -1;
+    if (end >= 0) this.tail = this.argv.slice(end + 1);
+    const own = end >= 0 ? this.argv.slice(0, end) : this.argv;
+    const { flags, args, argv } = await this.parse(this.ctor, own).catch((error: unknown) => {
       throw this.#usageError(error);
     });
     this.flags = flags as typeof this.flags;
@@ -55,6 +63,10 @@ abstract class CozyCommand<T extends typeof Command> extends Command {
   #usageError(error: unknown): unknown {
     if (!(error instanceof Error) || error instanceof Failure) return error;
     const message = error.message
+      .replace(
+        /^Missing \d+ required args?:\n(\S+) +(.*)[^]*/,
+        (_, name: string, meaning: string) => `${name.toUpperCase()} is missing. ${meaning}`,
+      )
       .replace(/\s*See more help with --help/g, '')
       .replace(/^The following errors? occurred:\s*/, '')
       .replace(/^Parsing (--\S+)\s+/, '$1: ');
@@ -106,6 +118,7 @@ export abstract class WriteCommand<T extends typeof Command> extends CozyCommand
   protected showBelowPlan(view: readonly Block[]): void {
     if (this.structured) terminal.printAside(view);
     else terminal.print(view);
+    terminal.assertPrinted();
   }
 
   /** Returns only if the operator agrees, at the prompt or by `--yes`. */

@@ -1,5 +1,5 @@
 // Answers kubectl's requests for completions, in Cobra's format: one a line, then a directive for the shell.
-import { COMMAND_WORDS, splitArguments } from './arguments.ts';
+import { isUnfinished, splitArguments, switchValues } from './arguments.ts';
 import {
   choicesOf,
   commandsUnder,
@@ -25,16 +25,22 @@ function completeValue(flag: FlagSpec | undefined, begun: string): string[] {
   const placeholder = flag && placeholderOf(flag);
   if (placeholder === 'FILE') return [DIRECTIVE.files];
   if (placeholder === 'DIR') return [DIRECTIVE.folders];
-  return answer(flag ? choicesOf(flag).map((choice) => [choice]) : [], begun);
+  const choices = flag?.type === 'boolean' ? [...switchValues(flag).keys()] : flag ? choicesOf(flag) : [];
+  return answer(
+    choices.map((choice) => [choice]),
+    begun,
+  );
 }
 
 /** `argv` is what follows `kubectl cozy`. Its last word is the one under the cursor, and may be empty. */
 export function complete(argv: readonly string[], manifest: Manifest): string[] {
   const begun = argv.at(-1) ?? '';
   const all = Object.values(manifest.commands);
-  const { words, flags: typed } = splitArguments(argv.slice(0, -1), all);
+  const { words, rest, flags: typed } = splitArguments(argv.slice(0, -1), all);
   const commands = commandsUnder(all, words);
   const flags = flagsOf(commands);
+  // What follows is another program's command line.
+  if (rest.includes('--')) return [DIRECTIVE.files];
 
   const last = typed.at(-1);
   const waiting = last && last.value === undefined ? flagSpelled(flags, last.spelling) : undefined;
@@ -53,9 +59,15 @@ export function complete(argv: readonly string[], manifest: Manifest): string[] 
     return answer([...offers, ['--help', 'Show help.']], begun);
   }
 
-  if (words.length === COMMAND_WORDS) return answer([], begun);
+  if (!isUnfinished(all, words)) {
+    const takesFile = commands.some(({ args }) => 'file' in args);
+    return takesFile ? [DIRECTIVE.files] : answer([], begun);
+  }
   const offers = words.length
     ? commands.map((command): Offer => [nameOf(command).split(' ')[1] ?? '', command.summary])
-    : commands.map(topicOf).map((topic): Offer => [topic, manifest.topics[topic]?.description]);
+    : commands.map((command): Offer => [
+        topicOf(command),
+        manifest.topics[topicOf(command)]?.description ?? command.summary,
+      ]);
   return answer(offers, begun);
 }

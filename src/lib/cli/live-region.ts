@@ -20,7 +20,7 @@ export class LiveRegion {
 
   /** Makes way for other output; the next frame draws below it. */
   erase(): void {
-    this.stream.write(this.#erasure());
+    if (this.#drawn) this.stream.write(this.#erasure());
   }
 
   stop(): void {

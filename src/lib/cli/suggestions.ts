@@ -1,7 +1,7 @@
 // Errors for what was mistyped, with what was probably meant.
 import { distance } from 'fastest-levenshtein';
 import { UsageError } from '../base/errors.ts';
-import type { TypedFlag } from './arguments.ts';
+import { switchValues, type TypedFlag } from './arguments.ts';
 import { BIN, commandsUnder, type CommandSpec, flagsOf, flagSpelled, nameOf, topicOf } from './catalog.ts';
 
 const MOST_TYPOS = 3;
@@ -63,16 +63,17 @@ export function checkFlags(commands: readonly CommandSpec[], words: readonly str
   for (const { spelling, value } of typed) {
     const flag = flagSpelled(known, spelling);
     if (!flag) {
-      const name = spelling.replace(/^-+/, '');
-      const names = known.map((each) => each.name);
-      // `-ojson` and `-yv` are oclif's to read, but `-namespace` is not `-n amespace`.
-      if (flagSpelled(known, spelling.slice(0, 2)) && !names.includes(name)) continue;
-      const guesses = nearest(name, [...names, 'help']).map((guess) => `--${guess}`);
+      const names = known.filter(({ hidden }) => !hidden).map(({ name }) => name);
+      const guesses = nearest(spelling.replace(/^-+/, ''), [...names, 'help']).map((guess) => `--${guess}`);
       throw refusal(`${words.join(' ') || BIN} has no flag ${spelling}`, guesses);
     }
     if (value === undefined) continue;
     // oclif would set the switch and take the value for an argument, so `--yes=no` would say yes.
-    if (flag.type === 'boolean') throw refusal(`${spelling} is a switch: its only values are true and false`);
+    if (flag.type === 'boolean') {
+      const values = [...switchValues(flag).keys()];
+      if (values.includes(value)) continue;
+      throw refusal(`${spelling} is a switch: its only values are ${values.join(', ')}`);
+    }
     const { options, delimiter } = flag;
     const unknown = (delimiter ? value.split(delimiter) : [value]).find((each) => !options?.includes(each.trim()));
     if (options && unknown !== undefined) {

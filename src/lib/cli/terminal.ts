@@ -1,8 +1,11 @@
+import { closeSync } from 'node:fs';
+import { isatty } from 'node:tty';
 import { setting } from '../base/environment.ts';
-import { codeOf, EXIT, Failure, Interrupted, messageOf } from '../base/errors.ts';
+import { EXIT, Failure, Interrupted, messageOf } from '../base/errors.ts';
 import type { Reporter } from '../report/reporter.ts';
 import { layOut, type Surface } from './layout.ts';
 import { LiveRegion } from './live-region.ts';
+import { Output } from './output.ts';
 import { bad, type Block, dim, nextStepView, plain, type Text, warn } from '../report/text.ts';
 
 // In a log, progress is a line now and then.
@@ -18,14 +21,16 @@ function surfaceOf(stream: NodeJS.WriteStream): Surface {
 class Terminal implements Reporter {
   readonly #live = surfaceOf(process.stderr).colour ? new LiveRegion(process.stderr) : undefined;
   #lastLogged = { line: '', at: Date.now() };
-  #outputError: unknown;
+  readonly #stdout = new Output(process.stdout);
+  readonly #stderr = new Output(process.stderr);
+  #lossReported = false;
 
-  constructor() {
-    // A reader that has seen enough (`| head`) must not end a command halfway through its writes.
-    process.stdout.on('error', (error) => {
-      if (codeOf(error) !== 'EPIPE') this.#outputError = error;
-    });
-    process.stderr.on('error', () => undefined);
+  watchForErrors(): void {
+    this.#stdout.watchForErrors();
+    this.#stderr.watchForErrors();
+    // At its exit Node restores each terminal's settings, and aborts if one has been closed. It passes over closed files.
+    const terminals = [0, 1, 2].filter(isatty);
+    process.on('exit', () => terminals.filter((fd) => !isatty(fd)).forEach((fd) => closeSync(fd)));
   }
 
   /** Whether there is someone to ask. */
@@ -40,12 +45,12 @@ class Terminal implements Reporter {
   /** For JSON and YAML, which escape control characters themselves. */
   printRaw(text: string): void {
     this.endProgress();
-    process.stdout.write(text);
+    this.#stdout.write(text);
   }
 
   printAside(view: readonly Block[]): void {
     this.#live?.erase();
-    process.stderr.write(layOut(view, surfaceOf(process.stderr)));
+    this.#stderr.write(layOut(view, surfaceOf(process.stderr)));
   }
 
   note(message: Text): void {
@@ -94,14 +99,21 @@ class Terminal implements Reporter {
     ]);
   }
 
+  /** Throws if some of stdout is lost. A plan that nobody could read must not be carried out. */
+  assertPrinted(): void {
+    if (!this.#stdout.loss) return;
+    this.#lossReported = true;
+    throw new Failure(`cannot write the plan, so nothing was changed: ${messageOf(this.#stdout.loss)}`);
+  }
+
   /** Ends the process once all output has left it, whatever is still in flight. */
   async exit(code: number): Promise<never> {
     this.endProgress();
-    const flush = (stream: NodeJS.WriteStream) => new Promise((resolve) => stream.write('', resolve));
-    await flush(process.stdout);
-    if (this.#outputError) this.error(new Failure(`cannot write the result: ${messageOf(this.#outputError)}`));
-    await flush(process.stderr);
-    process.exit(this.#outputError ? EXIT.failed : code);
+    await this.#stdout.flush();
+    const { loss } = this.#stdout;
+    if (loss && !this.#lossReported) this.error(new Failure(`cannot write the result: ${messageOf(loss)}`));
+    await this.#stderr.flush();
+    process.exit(loss && code !== EXIT.interrupted ? EXIT.failed : code);
   }
 }
 

@@ -98,7 +98,12 @@ export const globalFlags = {
 };
 
 export const writeFlags = {
-  'dry-run': Flags.boolean({ summary: 'Show the plan and write nothing. Exit 3 if the real run would be refused.' }),
+  'dry-run': Flags.boolean({
+    summary:
+      'Show the plan and write nothing. Exit 3 if the real run would be refused. --dry-run=server also has the API server try each change.',
+  }),
+  // What `--dry-run=server` becomes: oclif has no flag whose value is optional.
+  'try-on-server': Flags.boolean({ hidden: true, dependsOn: ['dry-run'] }),
   yes: Flags.boolean({ char: 'y', summary: 'Do not ask. Needed when there is no terminal.' }),
 };
 
