@@ -1,4 +1,5 @@
 // Typed access to JSON of unknown shape. Only own keys count: a tenant may well name something `constructor`.
+import { isInteger, parse } from 'lossless-json';
 
 export type JsonObject = Readonly<Record<string, unknown>>;
 
@@ -44,11 +45,38 @@ export function stringsAt(root: unknown, ...path: readonly string[]): string[] {
   return listAt(root, ...path).filter((item) => typeof item === 'string');
 }
 
-/** The parsed value, or undefined (which no JSON text gives) if `text` is not JSON. The parser's error quotes its input. */
+// JSON.parse rounds no integer that is shorter, and is many times faster than the parser that rounds none.
+const LONG_NUMBER = /\d{16}\s*(?:[,\]}]|$)/;
+
+function exactNumber(text: string): number | bigint {
+  return isInteger(text) && !Number.isSafeInteger(Number(text)) ? BigInt(text) : Number(text);
+}
+
+/**
+ * The parsed value, or undefined (which no JSON text gives) if `text` is not JSON: the parser's error quotes its input.
+ * An integer beyond 2^53 is a `bigint`, so write whatever came from here with `stringifyJson`.
+ */
 export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    if (!LONG_NUMBER.test(text)) return JSON.parse(text);
+    return parse(text, null, { parseNumber: exactNumber, onDuplicateKey: ({ newValue }) => newValue });
   } catch {
     return undefined;
+  }
+}
+
+/** `JSON.stringify`, with each `bigint` as a number. */
+export function stringifyJson(value: unknown, indent?: number): string {
+  try {
+    return JSON.stringify(value, null, indent);
+  } catch {
+    // Not the library's own, which takes any map with the key `isLosslessNumber` for a number.
+    const mark = crypto.randomUUID();
+    const marked = JSON.stringify(
+      value,
+      (_, part: unknown) => (typeof part === 'bigint' ? `${mark}${part}` : part),
+      indent,
+    );
+    return marked.replace(new RegExp(`"${mark}(-?\\d+)"`, 'g'), '$1');
   }
 }

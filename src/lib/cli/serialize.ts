@@ -1,4 +1,5 @@
 import { Document, visit } from 'yaml';
+import { stringifyJson } from '../base/json.ts';
 
 // JSON and the YAML library escape only the C0 controls. A terminal also acts on the C1 controls and on the marks that
 // reorder text, and a YAML 1.1 reader breaks lines at the separators.
@@ -9,7 +10,7 @@ function escapeControls(text: string): string {
 }
 
 export function toJson(value: unknown): string {
-  return `${escapeControls(JSON.stringify(value, null, 2))}\n`;
+  return `${escapeControls(stringifyJson(value, 2))}\n`;
 }
 
 /** Quotes what a YAML 1.1 reader such as kubectl would take for something else (`on`, `no`). */

@@ -1,19 +1,25 @@
 // JSON merge patches (RFC 7386): null removes a key, maps merge, and anything else replaces.
 import { isDeepStrictEqual } from 'node:util';
-import { isRecord, type JsonObject, valueAt } from '../base/json.ts';
+import { isList, isRecord, type JsonObject, parseJson, recordAt, stringifyJson, valueAt } from '../base/json.ts';
+import type { Observed } from './objects.ts';
+
+/** In a patch, sets a key to null, where null itself would remove the key. */
+export const STORED_NULL = Symbol('null');
+
+const stored = (value: unknown) => (value === STORED_NULL ? null : value);
 
 export function applyPatch(target: unknown, patch: JsonObject): JsonObject {
   const result = new Map(Object.entries(isRecord(target) ? target : {}));
   for (const [key, value] of Object.entries(patch)) {
     if (value === null) result.delete(key);
-    else if (value !== undefined) result.set(key, isRecord(value) ? applyPatch(result.get(key), value) : value);
+    else if (value !== undefined) result.set(key, isRecord(value) ? applyPatch(result.get(key), value) : stored(value));
   }
   return Object.fromEntries(result);
 }
 
 /** An item of a list may have a field that is undefined, which JSON leaves out. */
 function isSameOnceSent(current: unknown, wanted: unknown): boolean {
-  return isDeepStrictEqual(current, Array.isArray(wanted) ? JSON.parse(JSON.stringify(wanted)) : wanted);
+  return isDeepStrictEqual(current, Array.isArray(wanted) ? parseJson(stringifyJson(wanted)) : stored(wanted));
 }
 
 /** The part of `patch` that would change `target`; undefined if none would. */
@@ -40,9 +46,33 @@ export function patchBetween(before: unknown, after: JsonObject): JsonObject {
     ...removed.map((key): [string, unknown] => [key, null]),
     ...changed.map(([key, value]): [string, unknown] => [
       key,
-      isRecord(value) ? patchBetween(valueAt(before, key), value) : value,
+      isRecord(value) ? patchBetween(valueAt(before, key), value) : (value ?? STORED_NULL),
     ]),
   ]);
+}
+
+function holdsNull(value: unknown): boolean {
+  return value === null || ((isList(value) || isRecord(value)) && Object.values(value).some(holdsNull));
+}
+
+function storesNull(wanted: unknown): boolean {
+  if (isRecord(wanted)) return Object.values(wanted).some(storesNull);
+  return wanted === STORED_NULL || (isList(wanted) && holdsNull(wanted));
+}
+
+/**
+ * The body of a request that makes `patch` only if `object` is still as it was observed. The API server drops the nulls
+ * from the maps in a merge patch's lists, so a patch that must store a null goes as a JSON patch. That one sets whole
+ * top-level fields: a deeper path that has gone meanwhile would be answered as invalid, and not as the conflict it is.
+ */
+export function guardedPatch(object: Observed, patch: JsonObject): JsonObject | JsonObject[] {
+  const { uid, resourceVersion } = object.metadata;
+  const guarded = { ...patch, metadata: { ...recordAt(patch, 'metadata'), uid, resourceVersion } };
+  if (!storesNull(patch)) return guarded;
+  const after = applyPatch(object, guarded);
+  return Object.keys(guarded)
+    .filter((field) => field in object || field in after)
+    .map((field) => ({ op: field in after ? 'add' : 'remove', path: `/${field}`, value: after[field] }));
 }
 
 export interface FieldChange {
@@ -58,6 +88,6 @@ export function fieldChanges(target: unknown, patch: JsonObject, path: readonly 
     const before = valueAt(target, key);
     if (value === undefined) return [];
     if (isRecord(value) && Object.keys(value).length) return fieldChanges(before, value, [...path, key]);
-    return [{ path: [...path, key], before, after: value ?? undefined }];
+    return [{ path: [...path, key], before, after: stored(value ?? undefined) }];
   });
 }

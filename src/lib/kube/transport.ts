@@ -1,7 +1,7 @@
 // Every request goes through here: bounded concurrency, retries, and errors that name what was asked.
 import pLimit, { type LimitFunction } from 'p-limit';
 import { codeOf, messageOf } from '../base/errors.ts';
-import { isRecord, type JsonObject, parseJson } from '../base/json.ts';
+import { isRecord, type JsonObject, parseJson, stringifyJson } from '../base/json.ts';
 import { sleep, unlessAborted } from '../base/signals.ts';
 import type { Access, Credentials } from './access.ts';
 import { ApiError, type Purpose, type Rejection, rejectionOf } from './api-error.ts';
@@ -119,14 +119,15 @@ export class Transport {
   ): Promise<Outcome> {
     signal.throwIfAborted();
     const { requestTimeoutMs: timeoutMs, userAgent, compress, trace } = this.options;
-    const payload = body === undefined ? undefined : JSON.stringify(body);
+    const payload = body === undefined ? undefined : stringifyJson(body);
     const headers = {
       ...credentials.headers,
       accept: accept ?? 'application/json',
       'user-agent': userAgent,
       ...(compress && { 'accept-encoding': 'gzip' }),
       ...(payload !== undefined && {
-        'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+        'content-type':
+          method === 'PATCH' ? `application/${Array.isArray(body) ? 'json' : 'merge'}-patch+json` : 'application/json',
         // Without a length the server ignores the body of a DELETE, and with it the preconditions.
         'content-length': Buffer.byteLength(payload),
       }),

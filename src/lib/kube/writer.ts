@@ -1,5 +1,6 @@
+import { guardedPatch } from './merge-patch.ts';
 import { Failure } from '../base/errors.ts';
-import { type JsonObject, recordAt, stringAt } from '../base/json.ts';
+import { type JsonObject, stringAt } from '../base/json.ts';
 import type { Discovery } from './discovery.ts';
 import type { Kind } from './kinds.ts';
 import { idOf, type KubeObject, type Observed } from './objects.ts';
@@ -27,8 +28,7 @@ export class Writer {
   /** A JSON merge patch. */
   async patch(object: Observed, patch: JsonObject, subresource?: 'status'): Promise<Observed> {
     const kind = await this.#served(object);
-    const { uid, resourceVersion } = object.metadata;
-    const body = { ...patch, metadata: { ...recordAt(patch, 'metadata'), uid, resourceVersion } };
+    const body = guardedPatch(object, patch);
     const purpose = purposeOf('patch', kind, object.metadata, subresource);
     const path = pathOf(kind, object.metadata, subresource);
     const request = { path, query: WRITE_OPTIONS, body, purpose, signal: this.signal };

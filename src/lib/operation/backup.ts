@@ -1,6 +1,7 @@
 import { type FileHandle, mkdir, open, rm } from 'node:fs/promises';
 import os from 'node:os';
 import path from 'node:path';
+import { stringifyJson } from '../base/json.ts';
 import { indexBy } from '../base/collections.ts';
 import { setting } from '../base/environment.ts';
 import { codeOf, Failure, messageOf } from '../base/errors.ts';
@@ -39,7 +40,7 @@ export async function saveBackup(
   folder = defaultFolder(),
 ): Promise<string | null> {
   if (!objects.length) return null;
-  const items = objects.map((object) => JSON.stringify(object)).join(',\n');
+  const items = objects.map((object) => stringifyJson(object)).join(',\n');
   try {
     await mkdir(folder, { recursive: true, mode: 0o700 });
     const { file, handle } = await openNew(path.resolve(folder), name);

@@ -1,8 +1,9 @@
 // A plan's changes, as a field-level diff.
+import { stringifyJson } from '../base/json.ts';
 import { groupBy } from '../base/collections.ts';
 import { count, shorten } from '../base/words.ts';
 import type { Change } from './change.ts';
-import { type FieldChange, fieldChanges } from '../kube/merge-patch.ts';
+import { type FieldChange, fieldChanges, patchBetween } from '../kube/merge-patch.ts';
 import { idOf } from '../kube/objects.ts';
 import { bad, dim, good, type Text, type Tone, toned } from '../report/text.ts';
 
@@ -22,7 +23,7 @@ function verb(action: Change['action']): Text {
 
 function fieldLine({ path, before, after }: FieldChange, wide: boolean): Text {
   const name = path.map((key, index) => (/^[\w-]+$/.test(key) ? `${index ? '.' : ''}${key}` : `[${key}]`)).join('');
-  const show = (value: unknown) => shorten(JSON.stringify(value), wide ? Infinity : LONGEST_VALUE);
+  const show = (value: unknown) => shorten(stringifyJson(value), wide ? Infinity : LONGEST_VALUE);
   if (before === undefined) return [`${name}: `, good(show(after))];
   return [`${name}: `, bad(show(before)), ' → ', after === undefined ? dim('(removed)') : good(show(after))];
 }
@@ -33,7 +34,7 @@ function fieldLines(change: Change, wide: boolean): Text[] {
     return fieldChanges(change.object, change.patch).map((field) => fieldLine(field, wide));
   const { labels, annotations } = change.object.metadata;
   const content = { ...change.object, apiVersion: undefined, kind: undefined, metadata: undefined };
-  const fields = fieldChanges({}, { ...content, metadata: { labels, annotations } });
+  const fields = fieldChanges({}, patchBetween({}, { ...content, metadata: { labels, annotations } }));
   const shown = wide ? fields : fields.slice(0, MOST_FIELDS_OF_NEW_OBJECT);
   const rest = fields.length - shown.length;
   return [

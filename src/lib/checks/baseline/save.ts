@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Stats } from 'node:fs';
 import { open, realpath, rename, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
+import { stringifyJson } from '../../base/json.ts';
 import { codeOf, explain, Failure, UsageError } from '../../base/errors.ts';
 import { list, type Reader } from '../../kube/reader.ts';
 import { clusterId } from './cluster.ts';
@@ -29,7 +30,7 @@ export async function refuseSameFile(save: string, baseline: string): Promise<vo
 
 /** One object a line, so that two baselines can be compared with diff. */
 function serialize({ objects, ...head }: Baseline): string {
-  const lines = objects.map((entry) => `\n  ${JSON.stringify(entry)}`);
+  const lines = objects.map((entry) => `\n  ${stringifyJson(entry)}`);
   return `${JSON.stringify(head).slice(0, -1)},"objects":[${lines.join(',')}\n]}\n`;
 }
 

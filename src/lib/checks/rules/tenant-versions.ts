@@ -1,4 +1,4 @@
-import { valueAt } from '../../base/json.ts';
+import { stringifyJson, valueAt } from '../../base/json.ts';
 import { count } from '../../base/words.ts';
 import { valuesOf } from '../../cozystack/platform.ts';
 import type { KubeObject } from '../../kube/objects.ts';
@@ -13,7 +13,7 @@ const BUMPING_MIGRATION = 46;
 export function judgeTenantVersion(app: KubeObject, path: UpgradePath, stamp: number | null) {
   const value = valueAt(valuesOf(app), 'version');
   if (value == null || value === '') return undefined;
-  const version = typeof value === 'string' ? value : JSON.stringify(value);
+  const version = typeof value === 'string' ? value : stringifyJson(value);
   const extras = { kubectl: edit(app) };
   if (isBelow(version, 30) !== false) {
     return fail('unsupported', app, `asks for Kubernetes ${version}, and the chart takes v1.30 or later`, extras);

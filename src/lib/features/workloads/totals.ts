@@ -1,4 +1,5 @@
 // What tenants are billed for, and what changes would do to that. Every sum is exact.
+import { stringifyJson } from '../../base/json.ts';
 import { groupBy, sortBy, unique } from '../../base/collections.ts';
 import { Failure } from '../../base/errors.ts';
 import {
@@ -27,7 +28,7 @@ export function sumOf(workloads: Iterable<KubeObject>): Amounts {
     for (const [resource, value] of Object.entries(resourcesOf(workload))) {
       const amount = parseQuantity(value);
       if (!amount) {
-        const shown = shorten(JSON.stringify(value), 60);
+        const shown = shorten(stringifyJson(value), 60);
         throw new Failure(`cannot add up ${idOf(workload)}: its ${resource}, ${shown}, is not an exact quantity`, {
           next: 'Correct its status.resources, or keep to another namespace with -n.',
         });

@@ -1,11 +1,11 @@
-import { recordAt } from '../../../base/json.ts';
+import { recordAt, stringifyJson } from '../../../base/json.ts';
 import { create } from '../../../operation/change.ts';
 import { finding } from '../../../report/finding.ts';
 import { effectivePatch, fieldChanges, patchBetween } from '../../../kube/merge-patch.ts';
 import type { Decision } from '../../../operation/plan.ts';
 import type { KubeObject } from '../../../kube/objects.ts';
 
-const show = (value: unknown) => (value === undefined ? 'unset' : JSON.stringify(value));
+const show = (value: unknown) => (value === undefined ? 'unset' : stringifyJson(value));
 
 function differences(existing: KubeObject, wanted: KubeObject): string[] {
   const { annotations } = wanted.metadata;

@@ -1,5 +1,5 @@
 // v1.4 renames a node group's `ephemeralStorage` to `diskSize`, and its chart fails on the old key.
-import { isRecord, type JsonObject, recordAt } from '../../../base/json.ts';
+import { isRecord, type JsonObject, recordAt, stringifyJson } from '../../../base/json.ts';
 import { finding } from '../../../report/finding.ts';
 import type { Migration } from '../migration.ts';
 import { isUnset, planApps, setValues } from './common.ts';
@@ -29,7 +29,7 @@ export default {
             finding(
               'two-sizes',
               release,
-              `node group ${name} keeps its diskSize; its ephemeralStorage of ${JSON.stringify(dropped)} is dropped`,
+              `node group ${name} keeps its diskSize; its ephemeralStorage of ${stringifyJson(dropped)} is dropped`,
             ),
           ),
       };
