@@ -104,11 +104,15 @@ rules:
     resources: [deployments]
     resourceNames: [cozystack, cozystack-operator]
     verbs: [get]
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [ocirepositories]
+    resourceNames: [cozystack-platform]
+    verbs: [get]
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list]
   - apiGroups: ['']
-    resources: [serviceaccounts]
+    resources: [pods, serviceaccounts]
     verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,7 +1,13 @@
 // The Job in which the platform chart runs upstream's own migration scripts.
-import { Job } from '../kube/kinds.ts';
-import { isTrue, type KubeObject, type Observed } from '../kube/objects.ts';
-import { find, type Reader } from '../kube/reader.ts';
+import { attempt } from '../base/errors.ts';
+import { listAt, stringAt } from '../base/json.ts';
+import { kubectl } from '../kube/command-lines.ts';
+import { Job, Pod } from '../kube/kinds.ts';
+import { conditionOf, isDeleting, isTrue, type KubeObject, type Observed, phaseOf } from '../kube/objects.ts';
+import { find, list, type Reader } from '../kube/reader.ts';
+import { type Finding, finding } from '../report/finding.ts';
+
+const STARTING = ['ContainerCreating', 'PodInitializing'];
 
 /** Only a condition tells: `status.active` is also 0 between a Job's retries. */
 export function hasEnded(job: KubeObject): boolean {
@@ -10,4 +16,43 @@ export function hasEnded(job: KubeObject): boolean {
 
 export function readHook(reader: Reader, namespace: string): Promise<Observed | undefined> {
   return find(reader, Job, { namespace, name: 'cozystack-migration-hook' });
+}
+
+/** An earlier Job of the same name may have left pods with the same label. */
+export async function readHookPods(reader: Reader, hook: Observed): Promise<Observed[]> {
+  const { namespace, name, uid } = hook.metadata;
+  const pods = await list(reader, Pod, { namespace, labels: { 'job-name': name } });
+  return pods.filter(({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid) ?? true);
+}
+
+function withDetail(reason: string, message: string | undefined): string {
+  return message ? `${reason}: ${message}` : reason;
+}
+
+/** Undefined for a pod that runs, has ended, or is merely on its way. */
+export function whyCannotStart(pod: KubeObject): string | undefined {
+  if (isDeleting(pod) || ['Succeeded', 'Failed'].includes(phaseOf(pod) ?? '')) return undefined;
+  const scheduled = conditionOf(pod, 'PodScheduled');
+  if (scheduled?.status === 'False' && scheduled.reason === 'Unschedulable')
+    return withDetail(scheduled.reason, scheduled.message);
+  for (const status of ['initContainerStatuses', 'containerStatuses'].flatMap((key) => listAt(pod, 'status', key))) {
+    const reason = stringAt(status, 'state', 'waiting', 'reason');
+    if (reason && !STARTING.includes(reason))
+      return withDetail(reason, stringAt(status, 'state', 'waiting', 'message'));
+  }
+  return undefined;
+}
+
+/** What keeps the hook from ending, if it has not. Its pods only sharpen the advice, so they may be unreadable. */
+export async function hookBlockers(reader: Reader, hook: Observed | undefined): Promise<Finding[]> {
+  if (!hook || hasEnded(hook)) return [];
+  const pods = await attempt(readHookPods(reader, hook));
+  for (const pod of pods.ok ? pods.value : []) {
+    const cause = whyCannotStart(pod);
+    if (!cause) continue;
+    const { namespace = '', name } = hook.metadata;
+    const message = `its pod ${pod.metadata.name} cannot start (${cause}). The Job has no deadline, and a suspended release never replaces it: mend the cause, or delete the Job`;
+    return [{ ...finding('hook', hook, message), commands: [kubectl(['delete', 'job', name, '-n', namespace])] }];
+  }
+  return [finding('hook', hook, "upstream's own runner has not ended; wait until this Job is Complete or Failed")];
 }

@@ -1,9 +1,9 @@
 import { stringAt } from '../base/json.ts';
 import { Deployment } from '../kube/kinds.ts';
 import { find, type Reader } from '../kube/reader.ts';
-import { containersOf, envOf, imageTag } from './images.ts';
+import { containersOf, imageTag } from './images.ts';
+import { readOperator, requestOf } from './operator.ts';
 
-const OPERATOR = 'cozystack-operator';
 /** Up to v0.41 an installer stood in the operator's place. */
 const INSTALLER = 'cozystack';
 
@@ -12,11 +12,8 @@ const INSTALLER = 'cozystack';
  * before any migration has run.
  */
 export async function readRequestedRelease(reader: Reader, namespace: string): Promise<string | null> {
-  const operator = await find(reader, Deployment, { namespace, name: OPERATOR });
-  if (operator) {
-    const container = containersOf(operator).find((each) => stringAt(each, 'name') === OPERATOR);
-    return envOf(container, 'COZYSTACK_VERSION') ?? imageTag(stringAt(container, 'image')) ?? null;
-  }
+  const operator = await readOperator(reader, namespace);
+  if (operator) return requestOf(operator).release ?? null;
   const containers = containersOf(await find(reader, Deployment, { namespace, name: INSTALLER }));
   const installer = containers.find((each) => stringAt(each, 'name') === INSTALLER) ?? containers[0];
   return imageTag(stringAt(installer, 'image')) ?? null;

@@ -6,6 +6,8 @@ export interface Finding {
   reason: string;
   object: string | null;
   message: string;
+  /** Lines to paste that the message speaks of. */
+  commands?: readonly string[];
 }
 
 export function finding(reason: string, object: KubeObject | string | null, message: string): Finding {
@@ -19,5 +21,6 @@ export function describeFinding({ object, message }: Finding): string {
 /** How every command that writes ends when its plan has blockers. */
 export function refusal(blockers: readonly Finding[], next = 'Clear these, then run the command again.'): Failure {
   const details = blockers.map((blocker) => `${describeFinding(blocker)} (${blocker.reason})`);
-  return new Failure('the plan is refused, so nothing was changed', { details, next });
+  const commands = blockers.flatMap((blocker) => blocker.commands ?? []);
+  return new Failure('the plan is refused, so nothing was changed', { details, next, commands });
 }

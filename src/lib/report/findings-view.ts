@@ -1,5 +1,5 @@
 import { describeFinding, type Finding } from './finding.ts';
-import { bad, dim, type Text, warn } from './text.ts';
+import { bad, type Block, commandBlock, dim, type Text, warn } from './text.ts';
 
 const MOST_LISTED = 20;
 
@@ -19,12 +19,15 @@ export function warningsView(warnings: readonly Finding[], wide: boolean, indent
 }
 
 /** Never cut: each must be dealt with before anything can be done. */
-export function blockersView(blockers: readonly Finding[]): Text[] {
-  return blockers.map((blocker) => [bad(`Blocked (${blocker.reason}): `), describeFinding(blocker)]);
+export function blockersView(blockers: readonly Finding[]): Block[] {
+  return blockers.flatMap((blocker) => [
+    [bad(`Blocked (${blocker.reason}): `), describeFinding(blocker)],
+    ...(blocker.commands ?? []).map((line) => commandBlock(line)),
+  ]);
 }
 
 /** How every dry run ends. A real run names its blockers in its error instead. */
-export function dryRunView(blockers: readonly Finding[] = []): Text[] {
+export function dryRunView(blockers: readonly Finding[] = []): Block[] {
   const refused = blockers.length ? ', and the real run would be refused' : '';
   return ['', ...blockersView(blockers), `Dry run: nothing was changed${refused}.`];
 }

@@ -46,6 +46,7 @@ async function runHoldingPlatform(run: Run): Promise<void> {
       await reconcile(cluster, async (reader) => ({ changes: suspend(await readPlatformRelease(reader, namespace)) }));
     }
     await runSteps(run);
+    if (preview.keepsSuspended) return;
     await reconcile(cluster, async (reader) => ({ changes: resume(await readPlatformRelease(reader, namespace)) }));
   } catch (error) {
     const release = await attempt(readPlatformRelease(cleanUp.reader, namespace));

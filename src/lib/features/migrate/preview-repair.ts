@@ -1,4 +1,5 @@
 import { explain, Failure } from '../../base/errors.ts';
+import { hookBlockers } from '../../cozystack/hook.ts';
 import type { Reader } from '../../kube/reader.ts';
 import { lockBlockers } from './lock.ts';
 import { planStages } from './migration.ts';
@@ -8,7 +9,7 @@ import { routeOf } from './route.ts';
 import type { Scope } from './settings.ts';
 import { describeSlot, numberingWarnings } from './slots.ts';
 import { requireValidStamp } from './stamping.ts';
-import { hookBlockers, readSurvey } from './survey.ts';
+import { readSurvey } from './survey.ts';
 import { lateMigration } from './verify.ts';
 
 export interface RepairRequest extends Scope {
@@ -29,7 +30,7 @@ export async function previewRepair(reader: Reader, request: RepairRequest): Pro
   });
   const step = nativeStep(slot, stages);
   const guards = step.changes.length
-    ? [...hookBlockers(survey.hook), ...lockBlockers(namespace, survey.lockHolder)]
+    ? [...(await hookBlockers(reader, survey.hook)), ...lockBlockers(namespace, survey.lockHolder)]
     : [];
   return {
     command: 'repair',

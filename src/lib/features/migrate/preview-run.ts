@@ -3,6 +3,7 @@ import type { Reporter } from '../../report/reporter.ts';
 import { someOf } from '../../base/words.ts';
 import { type Finding, finding } from '../../report/finding.ts';
 import { Overlay } from '../../operation/overlay.ts';
+import { hookBlockers } from '../../cozystack/hook.ts';
 import { HelmRelease } from '../../cozystack/kinds.ts';
 import { isTenantNamespace } from '../../cozystack/platform.ts';
 import { idOf } from '../../kube/objects.ts';
@@ -17,8 +18,9 @@ import { routeOf } from './route.ts';
 import type { Scope, Target } from './settings.ts';
 import { describeSlot, numberingWarnings, type Slot, slotsBetween } from './slots.ts';
 import { firstStamp, requireValidStamp } from './stamping.ts';
-import { hookBlockers, readSurvey, type Survey } from './survey.ts';
-import { isSuspendedByPlugin, readPlatformRelease, resume, suspend } from './suspension.ts';
+import { sourceBlockers } from './source-guard.ts';
+import { readSurvey, type Survey } from './survey.ts';
+import { isSuspendedByPlugin, readPlatformRelease, resume, stillSuspended, suspend } from './suspension.ts';
 
 export interface RunRequest extends Scope {
   asked: Target | undefined;
@@ -112,17 +114,22 @@ export async function previewRun(reader: Reader, request: RunRequest, reporter: 
   const steps = await previewSteps(slots, earlier.running, reader, survey, request, reporter);
 
   const leftSuspended = isSuspendedByPlugin(platform);
+  const holdsPlatform = steps.length > 0 && (leftSuspended || suspend(platform).length > 0);
+  const own = holdsPlatform || leftSuspended ? await survey.clusterTarget() : undefined;
+  const keepsSuspended = own !== undefined && own.version > Math.max(from ?? 0, target.version);
+  const resumes = leftSuspended && !steps.length && !keepsSuspended;
   const preview: Preview = {
     command: 'run',
     namespace,
     from,
     target: target.version,
     steps,
-    holdsPlatform: steps.length > 0 && (leftSuspended || suspend(platform).length > 0),
+    holdsPlatform,
+    keepsSuspended,
     chores: [
       ...earlier.leftovers,
       ...(from === null ? firstStamp(namespace, target.version) : []),
-      ...(leftSuspended && !steps.length ? resume(platform) : []),
+      ...(resumes ? resume(platform) : []),
     ],
     warnings: numberingWarnings(numbering),
     blockers: [],
@@ -132,11 +139,14 @@ export async function previewRun(reader: Reader, request: RunRequest, reporter: 
       finding('ahead', null, `the stamp, ${from}, is above the target, ${target.version}; it is never moved back`),
     );
   }
+  if (keepsSuspended) preview.warnings.push(stillSuspended(namespace, own.version));
+  if (!inHook && (from === null || steps.length || resumes))
+    preview.blockers.push(...(await sourceBlockers(reader, namespace)));
   if (from === null || steps.length) {
     preview.blockers.push(
       ...(await aheadBlockers(survey, target)),
       ...imageBlockers(steps),
-      ...(inHook ? [] : hookBlockers(survey.hook)),
+      ...(inHook ? [] : await hookBlockers(reader, survey.hook)),
       ...(from === null ? await initBlockers(reader) : steps.flatMap(({ blockers }) => blockers)),
     );
   }

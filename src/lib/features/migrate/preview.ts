@@ -27,6 +27,8 @@ export interface Preview {
   steps: Step[];
   /** Whether the platform release is held during the steps, and resumed after them. */
   holdsPlatform: boolean;
+  /** The cluster's target is above this run's, so resuming would let the upgrade go on with slots pending. */
+  keepsSuspended?: boolean;
   /** Work beside the steps: the first stamp, and what an earlier run left behind. */
   chores: Change[];
   warnings: Finding[];

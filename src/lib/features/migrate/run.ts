@@ -39,5 +39,6 @@ export async function seeStamp({ preview, report }: Run, reader: Reader): Promis
 
 export function refuseIf(blockers: readonly Finding[]): void {
   const [first, ...others] = blockers.map(describeFinding);
-  if (first) throw new Failure(first, { details: others });
+  if (first)
+    throw new Failure(first, { details: others, commands: blockers.flatMap(({ commands }) => commands ?? []) });
 }

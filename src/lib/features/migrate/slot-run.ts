@@ -3,7 +3,7 @@ import { explain } from '../../base/errors.ts';
 import { applyTasks, throwIfFailed } from '../../operation/apply.ts';
 import { objectsAtRisk, saveBackup } from '../../operation/backup.ts';
 import { changesOf, joinPlans, type Plan } from '../../operation/plan.ts';
-import { hasEnded, readHook } from '../../cozystack/hook.ts';
+import { hasEnded, hookBlockers, readHook } from '../../cozystack/hook.ts';
 import { Job } from '../../kube/kinds.ts';
 import { idOf } from '../../kube/objects.ts';
 import { find } from '../../kube/reader.ts';
@@ -16,7 +16,6 @@ import { refuseIf, type Run, seeStamp } from './run.ts';
 import { SlotRecord } from './slot-record.ts';
 import { describeSlot } from './slots.ts';
 import { advanceStamp, requireStampAt, stampId } from './stamping.ts';
-import { hookBlockers } from './survey.ts';
 
 async function write({ cluster, preview, reporter, backupDir }: Run, stages: readonly Plan[], record: SlotRecord) {
   const plan = joinPlans(stages);
@@ -47,7 +46,7 @@ async function work(run: Run, step: Step, record: SlotRecord): Promise<void> {
     step.mode === 'delegated' ? find(reader, Job, { namespace, name: jobName(slot.slot) }) : undefined,
     lock.confirmHeld(),
   ]);
-  refuseIf(hookBlockers(hook));
+  refuseIf(await hookBlockers(reader, hook));
   // A Job that the preview found running may have ended, and stamped, since.
   if (job && (step.followsJob || !hasEnded(job))) return rejoinJob(run, slot, job, record);
   const stampObject = requireStampAt(stamp, command === 'run' ? slot.slot : preview.from, namespace);

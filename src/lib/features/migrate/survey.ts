@@ -1,10 +1,9 @@
 // The state of the platform that every `migrate` command starts from.
 import { once } from '../../base/collections.ts';
-import { hasEnded, readHook } from '../../cozystack/hook.ts';
+import { readHook } from '../../cozystack/hook.ts';
 import { findRelease } from '../../cozystack/releases.ts';
 import { readRequestedRelease } from '../../cozystack/requested-release.ts';
 import { readStamp, type Stamp } from '../../cozystack/stamp.ts';
-import { type Finding, finding } from '../../report/finding.ts';
 import type { Observed } from '../../kube/objects.ts';
 import type { Reader } from '../../kube/reader.ts';
 import { readLockHolder } from './lock.ts';
@@ -38,9 +37,4 @@ export async function readSurvey(reader: Reader, scope: Scope): Promise<Survey> 
     return version === undefined ? undefined : { version, source: 'helm' };
   });
   return { ...scope, stamp, requested, hook, lockHolder, revision, clusterTarget };
-}
-
-export function hookBlockers(hook: Observed | undefined): Finding[] {
-  if (!hook || hasEnded(hook)) return [];
-  return [finding('hook', hook, "upstream's own runner has not ended; wait until this Job is Complete or Failed")];
 }

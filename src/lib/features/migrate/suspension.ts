@@ -3,8 +3,9 @@ import { valueAt } from '../../base/json.ts';
 import { type Change, update } from '../../operation/change.ts';
 import { HelmRelease } from '../../cozystack/kinds.ts';
 import { isSuspended, PLATFORM_RELEASE } from '../../cozystack/platform.ts';
-import { annotationOf, type Observed } from '../../kube/objects.ts';
+import { annotationOf, idFor, type Observed } from '../../kube/objects.ts';
 import { find, type Reader } from '../../kube/reader.ts';
+import { type Finding, finding } from '../../report/finding.ts';
 
 /** Says that the plugin suspended the release, and holds the former `spec.suspend`: `false` or `unset`. */
 const SUSPENDED = 'kubectl-cozy/suspended';
@@ -34,6 +35,11 @@ export function resume(release: Observed | undefined): Change[] {
     { metadata: { annotations: { [SUSPENDED]: null } }, spec },
     'resume it: an earlier run left it suspended',
   );
+}
+
+export function stillSuspended(namespace: string, target: number): Finding {
+  const message = `it stays suspended, since the requested release migrates up to ${target}; the run that gets there resumes it`;
+  return finding('still-suspended', idFor(HelmRelease, { namespace, name: PLATFORM_RELEASE }), message);
 }
 
 /** Never by hand: that would let the new charts in with their migrations pending. */

@@ -28,7 +28,7 @@ function headline(preview: Preview): Text {
 export function previewView(preview: Preview, wide: boolean): Block[] {
   const { namespace, steps, chores } = preview;
   const changes = [...steps.flatMap((step) => step.changes), ...chores];
-  const held = `HelmRelease ${namespace}/${PLATFORM_RELEASE} is suspended meanwhile, and resumed after success.`;
+  const held = `HelmRelease ${namespace}/${PLATFORM_RELEASE} is suspended meanwhile, and ${preview.keepsSuspended ? 'stays so' : 'resumed after success'}.`;
   return sections(
     [headline(preview)],
     steps.flatMap((step) => [

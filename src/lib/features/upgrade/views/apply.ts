@@ -44,7 +44,7 @@ export function writtenLine(applied: readonly Change[]): Text {
 }
 
 /** Follows `passView`, so it repeats no finding of that. */
-export function outcomeView(before: Survey, after: Survey, ending: readonly Text[], wide: boolean): Block[] {
+export function outcomeView(before: Survey, after: Survey, ending: readonly Block[], wide: boolean): Block[] {
   const shown = new Set([...before.warnings, ...before.blockers].map(describeFinding));
   const [warnings = [], blockers = []] = [after.warnings, after.blockers].map((found) =>
     found.filter((item) => !shown.has(describeFinding(item))),

@@ -108,7 +108,7 @@ export function nodesView({ plan, groups, engine }: Survey): Block[] {
   );
 }
 
-export function findingsView({ warnings, blockers }: Pick<Survey, 'warnings' | 'blockers'>, wide: boolean): Text[] {
+export function findingsView({ warnings, blockers }: Pick<Survey, 'warnings' | 'blockers'>, wide: boolean): Block[] {
   return [...warningsView(warnings, wide), ...blockersView(blockers)];
 }
 
