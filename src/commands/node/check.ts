@@ -1,10 +1,10 @@
 import { Args } from '@oclif/core';
 import { checkNode, NODE_CHECKS } from '../../lib/checks/node/index.ts';
-import { ReadCommand } from '../../lib/cli/command.ts';
-import { EXIT_BY_VERDICT, runOptions, skipFlag } from '../../lib/cli/flags/checks.ts';
+import { CheckCommand } from '../../lib/cli/check-command.ts';
+import { checkFlags, runOptions } from '../../lib/cli/flags/checks.ts';
 import { nodeReportView } from '../../lib/checks/views/report.ts';
 
-export default class NodeCheck extends ReadCommand<typeof NodeCheck> {
+export default class NodeCheck extends CheckCommand<typeof NodeCheck> {
   static override summary = 'Say whether a node can be drained and rebooted now.';
   static override description = `Looks at etcd's quorum, disruption budgets, pods that nothing brings back, VMs that cannot migrate, and volumes whose last up-to-date replica is on the node. It only reads.
 
@@ -22,12 +22,11 @@ Exits 3 if a check fails, 1 if one could not read what it needs, and 0 otherwise
   ];
 
   static override args = { node: Args.string({ description: 'Name of the node.', required: true, ignoreStdin: true }) };
-  static override flags = { skip: skipFlag(NODE_CHECKS) };
+  static override flags = { ...checkFlags(NODE_CHECKS) };
 
   async run() {
-    const options = runOptions(this.flags, NODE_CHECKS);
+    const options = await runOptions(this.flags, NODE_CHECKS);
     const report = await checkNode(await this.connect(), this.args.node, options);
-    this.report(report, nodeReportView);
-    return EXIT_BY_VERDICT[report.verdict];
+    return this.conclude(report, nodeReportView, { [`node check ${report.node}`]: report }, options);
   }
 }

@@ -1,36 +1,39 @@
 import { Flags } from '@oclif/core';
 import { count } from '../../lib/base/words.ts';
 import { checkPlatform, PLATFORM_CHECKS, readBaseline } from '../../lib/checks/platform/index.ts';
-import { ReadCommand } from '../../lib/cli/command.ts';
+import { CheckCommand } from '../../lib/cli/check-command.ts';
 import { checked } from '../../lib/cli/flags/common.ts';
+import { scopeFlags } from '../../lib/cli/flags/migrate.ts';
+import { readReleaseTable } from '../../lib/features/migrate/settings.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { EXIT_BY_VERDICT, releaseFlag, runOptions, skipFlag } from '../../lib/cli/flags/checks.ts';
+import { checkFlags, releaseFlag, runOptions } from '../../lib/cli/flags/checks.ts';
 import { platformReportView } from '../../lib/checks/views/report.ts';
 
-export default class PlatformCheck extends ReadCommand<typeof PlatformCheck> {
+export default class PlatformCheck extends CheckCommand<typeof PlatformCheck> {
   static override summary = 'Say whether the platform is ready for a Cozystack release, and what an upgrade broke.';
   static override description = `Checks the health of the platform and, with --to, the rules of every release on the way there. Save a baseline before the upgrade, and compare with it afterwards to see what vanished, was replaced or broke. It changes nothing in the cluster.
 
-Exits 3 if a check fails, 1 if one could not read what it needs, and 0 otherwise, also with warnings.`;
+Exits 3 if a check fails, 1 if one could not read what it needs, and 0 otherwise: also with warnings, unless --fail-on says so.`;
 
   static override examples = [
     {
       description: 'Before an upgrade:',
-      command: '<%= config.bin %> <%= command.id %> --to v1.6.2 --save before.json',
+      command: '<%= config.bin %> <%= command.id %> --to v1.7.3 --save before.json',
     },
     { description: 'After it:', command: '<%= config.bin %> <%= command.id %> --baseline before.json' },
     {
-      description: 'Without exec into any pod, for a script:',
-      command: '<%= config.bin %> <%= command.id %> --skip linstor,ovn -o json',
+      description: 'In a pipeline, with no exec into any pod:',
+      command: '<%= config.bin %> <%= command.id %> --skip linstor,ovn --fail-on warn --accept known.yaml -o junit',
     },
   ];
 
   static override flags = {
     to: releaseFlag('Release to upgrade to. Adds the rules of each release on the way.'),
     from: releaseFlag('Release to take as installed, in place of the one that the cluster names.'),
-    skip: skipFlag(PLATFORM_CHECKS),
+    releases: scopeFlags.releases,
+    ...checkFlags(PLATFORM_CHECKS),
     save: Flags.string({
-      summary: 'Record the health of releases, nodes, volumes and VMs in this file.',
+      summary: 'Record the health of releases, nodes, volumes, VMs and worker pools in this file.',
       helpValue: 'FILE',
       parse: checked('the name of a file', (text) => (text === '' || text === '-' ? undefined : text)),
     }),
@@ -39,12 +42,13 @@ Exits 3 if a check fails, 1 if one could not read what it needs, and 0 otherwise
 
   async run() {
     const { to, from, save } = this.flags;
-    const options = runOptions(this.flags, PLATFORM_CHECKS);
+    const options = await runOptions(this.flags, PLATFORM_CHECKS);
     const baseline = await readBaseline(this.flags.baseline, save);
-    const { report, saved } = await checkPlatform(await this.connect(), { to, from, baseline, save }, options);
-    this.report(report, platformReportView);
+    const request = { to, from, baseline, save, table: await readReleaseTable(this.flags.releases) };
+    const { report, saved } = await checkPlatform(await this.connect(), request, options);
+    const exitCode = await this.conclude(report, platformReportView, { 'platform check': report }, options);
     if (saved && !saved.ok) throw saved.error;
     if (saved) terminal.note(`Saved a baseline of ${count(saved.value, 'object')} in ${save ?? ''}.`);
-    return EXIT_BY_VERDICT[report.verdict];
+    return exitCode;
   }
 }

@@ -1,18 +1,37 @@
-import { attempt, UsageError } from '../base/errors.ts';
-import type { Reporter } from '../report/reporter.ts';
+import { unique } from '../base/collections.ts';
+import { attempt } from '../base/errors.ts';
 import { kubectl as kubectlLine } from '../kube/command-lines.ts';
-import { type Check, type CheckFinding, incomplete, type Outcome, skipped, type Verdict } from './check.ts';
+import type { Reader } from '../kube/reader.ts';
+import type { Reporter } from '../report/reporter.ts';
+import type { Accepted } from './accepted.ts';
+import {
+  type Check,
+  type CheckFinding,
+  type Conclusion,
+  failuresFirst,
+  incomplete,
+  skipped,
+  type Verdict,
+  verdictOf,
+} from './check.ts';
 
 /** Worst first. */
 export const VERDICTS = ['unknown', 'fail', 'warn', 'pass', 'skipped'] as const satisfies readonly Verdict[];
 
-export interface ReportedFinding extends Omit<CheckFinding, 'kubectl'> {
+export interface ReportedFinding extends Omit<CheckFinding, 'kubectl' | 'advice'> {
   /** A command line that mends or explains the finding. */
   command?: string;
+  /** Why it counts towards no verdict. */
+  accepted?: string;
 }
 
-export interface CheckResult extends Omit<Outcome, 'findings'> {
+export interface CheckResult {
   id: string;
+  verdict: Verdict;
+  summary: string;
+  remedy?: string;
+  /** The command lines that go with the remedy. */
+  commands?: string[];
   findings: ReportedFinding[];
 }
 
@@ -23,49 +42,75 @@ export interface Results {
 
 export interface RunOptions {
   skip: ReadonlySet<string>;
+  /** All unless given. */
+  only?: ReadonlySet<string>;
+  /** The caller warns of its idle entries, after its last run of the checks. */
+  accepted?: Accepted;
   reporter: Reporter;
 }
 
-/** The IDs in the values of `--skip`. */
-export function parseSkip(values: readonly string[], checks: readonly { id: string }[]): Set<string> {
-  const known = checks.map(({ id }) => id);
-  const ids = values.flatMap((value) => value.split(',').map((id) => id.trim())).filter(Boolean);
-  const unknown = ids.filter((id) => !known.includes(id));
-  if (unknown.length) {
-    throw new UsageError(`--skip: there is no check ${unknown.map((id) => `"${id}"`).join(' or ')}`, {
-      next: `Choose from: ${known.join(', ')}.`,
-    });
-  }
-  return new Set(ids);
-}
-
-async function outcomeOf<Context>(check: Check<Context>, context: Context): Promise<Outcome> {
+/** A failed read makes it `unknown`. */
+export async function conclusionOf<Context>(check: Check<Context>, context: Context): Promise<Conclusion> {
   const result = await attempt(check.run(context));
   return result.ok ? result.value : incomplete({ verdict: 'unknown', summary: '', findings: [] }, [result.error]);
 }
 
-function reported({ kubectl, related, ...finding }: CheckFinding): ReportedFinding {
+export function worstOf(results: readonly { verdict: Verdict }[]): Results['verdict'] {
+  const worst = VERDICTS.find((verdict) => results.some((result) => result.verdict === verdict));
+  return worst === undefined || worst === 'skipped' ? 'pass' : worst;
+}
+
+function reported(finding: CheckFinding, accepted: string | undefined): ReportedFinding {
+  const { object, verdict, reason, message, tell, waiting, related, kubectl } = finding;
   return {
-    ...finding,
+    object,
+    verdict,
+    reason,
+    message,
+    ...(tell && { tell }),
+    ...(waiting && { waiting }),
     ...(related && { related: related.toSorted() }),
     ...(kubectl && { command: kubectlLine(kubectl) }),
+    ...(accepted && { accepted }),
   };
 }
 
+/** `accepted` has an item for each finding. */
+function resultOf(id: string, conclusion: Conclusion, accepted: readonly (string | undefined)[]): CheckResult {
+  const { verdict, summary, findings } = conclusion;
+  const open = findings.filter((_, index) => !accepted[index]);
+  const advice = failuresFirst(findings).flatMap((finding) => finding.advice ?? []);
+  const commands = unique(advice.flatMap(({ kubectl }) => kubectl ?? [])).map((args) => kubectlLine(args));
+  const isEased = open.length < findings.length && verdict !== 'unknown';
+  return {
+    id,
+    verdict: isEased ? verdictOf(open) : verdict,
+    summary: isEased ? `${summary} (${findings.length - open.length} accepted)` : summary,
+    ...(advice.length > 0 && { remedy: unique(advice.map(({ remedy }) => remedy)).join(' ') }),
+    ...(commands.length > 0 && { commands }),
+    findings: findings.map((finding, index) => reported(finding, accepted[index])),
+  };
+}
+
+function leftOut(id: string, { skip, only }: RunOptions): Conclusion | undefined {
+  if (only && !only.has(id)) return skipped('left out by --only');
+  return skip.has(id) ? skipped('left out by --skip') : undefined;
+}
+
 /** Runs all checks side by side. One that cannot read what it needs is `unknown`, and holds no other up. */
-export async function runChecks<Context>(
+export async function runChecks<Context extends { reader: Reader }>(
   checks: readonly Check<Context>[],
   context: Context,
-  { skip, reporter }: RunOptions,
+  options: RunOptions,
 ): Promise<Results> {
   let done = 0;
   const results = await Promise.all(
     checks.map(async (check) => {
-      const outcome = skip.has(check.id) ? skipped('left out by --skip') : await outcomeOf(check, context);
-      reporter.progress('Checking', { done: ++done, total: checks.length });
-      return { id: check.id, ...outcome, findings: outcome.findings.map(reported) };
+      const conclusion = leftOut(check.id, options) ?? (await conclusionOf(check, context));
+      options.reporter.progress('Checking', { done: ++done, total: checks.length });
+      const accepted = options.accepted?.reasonsFor(check.id, conclusion.findings, context.reader.now());
+      return resultOf(check.id, conclusion, accepted ?? []);
     }),
   );
-  const worst = VERDICTS.find((verdict) => results.some((result) => result.verdict === verdict));
-  return { verdict: worst === undefined || worst === 'skipped' ? 'pass' : worst, checks: results };
+  return { verdict: worstOf(results), checks: results };
 }

@@ -4,7 +4,7 @@ import type { NextStep } from '../base/errors.ts';
 
 export type Tone = 'good' | 'bad' | 'warn' | 'dim' | 'strong' | 'accent';
 /** One line, or one cell. A list is joined with nothing between. */
-export type Text = string | number | { tone: Tone; text: Text } | readonly Text[];
+export type Text = string | number | { tone: Tone; text: Text; level?: 1 | 2 | 3 } | readonly Text[];
 
 export interface Table {
   head: readonly string[];
@@ -26,6 +26,9 @@ export const warn = (text: Text): Text => toned('warn', text);
 export const dim = (text: Text): Text => toned('dim', text);
 export const strong = (text: Text): Text => toned('strong', text);
 export const accent = (text: Text): Text => toned('accent', text);
+
+/** A whole line. It is bold on a terminal, and a heading of that level in Markdown. */
+export const heading = (level: 1 | 2 | 3, text: Text): Text => ({ tone: 'strong', text, level });
 
 /** A cell with nothing to say. */
 export const NONE: Text = dim('-');

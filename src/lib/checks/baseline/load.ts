@@ -1,7 +1,7 @@
 // Imported only by a run that reads a baseline, as the parsers are slow to load.
 import * as z from 'zod';
 import { isRecord } from '../../base/json.ts';
-import { onlyDocument, readDocuments } from '../../input/documents.ts';
+import { type InputDocument, onlyDocument, readDocuments } from '../../input/documents.ts';
 import { invalidInput, validate } from '../../input/validate.ts';
 import type { Baseline } from './objects.ts';
 
@@ -34,7 +34,15 @@ function isBaseline(value: unknown): boolean {
 }
 
 export async function loadBaseline(file: string): Promise<Baseline> {
-  const document = onlyDocument(file, await readDocuments(file), 'baseline', isBaseline);
+  return baselineIn(onlyDocument(file, await readDocuments(file), 'baseline', isBaseline));
+}
+
+/** For one that was kept elsewhere than in a file. `source` names that place in errors. */
+export function parseBaseline(source: string, value: unknown): Baseline {
+  return baselineIn({ file: source, value, lineOf: () => 0 });
+}
+
+function baselineIn(document: InputDocument): Baseline {
   // The fields of another version would only bury this error.
   validate(document, versionSchema);
   const baseline = validate(document, schema);

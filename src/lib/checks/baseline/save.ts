@@ -53,17 +53,22 @@ async function replaceAtomically(file: string, text: string): Promise<void> {
   }
 }
 
+/** Plain data, which `checkPlatform` compares with wherever it was kept meanwhile. Any failed read throws. */
+export async function takeBaseline(reader: Reader, installed: string | undefined): Promise<Baseline> {
+  const [cluster, lists] = await Promise.all([
+    clusterId(reader),
+    Promise.all(RECORDED_KINDS.map((kind) => list(reader, kind))),
+  ]);
+  const taken = new Date(reader.now()).toISOString().replace(/\.\d+Z$/, 'Z');
+  return { version: 1, taken, cluster, installed, objects: entriesFor(lists.flat()) };
+}
+
 /** Gives the number of objects saved. After any failure, a file that was there is as it was. */
 export async function saveBaseline(reader: Reader, file: string, installed: string | undefined): Promise<number> {
   try {
-    const [cluster, lists] = await Promise.all([
-      clusterId(reader),
-      Promise.all(RECORDED_KINDS.map((kind) => list(reader, kind))),
-    ]);
-    const taken = new Date().toISOString().replace(/\.\d+Z$/, 'Z');
-    const objects = entriesFor(lists.flat());
-    await replaceAtomically(file, serialize({ version: 1, taken, cluster, installed, objects }));
-    return objects.length;
+    const baseline = await takeBaseline(reader, installed);
+    await replaceAtomically(file, serialize(baseline));
+    return baseline.objects.length;
   } catch (error) {
     throw explain(error, `no baseline was saved in ${file}`);
   }

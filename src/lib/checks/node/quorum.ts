@@ -1,12 +1,12 @@
 // Assumes one etcd member on each control-plane node.
 import { isControlPlane } from '../../kube/nodes.ts';
 import type { KubeObject } from '../../kube/objects.ts';
-import { fail, judged, type Outcome, passed, skipped, warn } from '../check.ts';
+import { fail, judged, type Conclusion, passed, skipped, warn } from '../check.ts';
 import { describe } from '../kubectl.ts';
 import { isReady } from '../../health/status.ts';
 import type { NodeCheck } from './context.ts';
 
-export function judgeQuorum(node: KubeObject, others: readonly KubeObject[]): Outcome {
+export function judgeQuorum(node: KubeObject, others: readonly KubeObject[]): Conclusion {
   if (!isControlPlane(node)) return skipped('not a control-plane node');
   const members = others.filter(isControlPlane);
   const down = members.filter((member) => !isReady(member));

@@ -2,6 +2,7 @@ import { once } from '../../base/collections.ts';
 import { Failure } from '../../base/errors.ts';
 import { HelmRelease, Package } from '../../cozystack/kinds.ts';
 import { APP_KIND, PLATFORM_NAMESPACE, PLATFORM_PACKAGE } from '../../cozystack/platform.ts';
+import { RELEASES, type ReleaseTable } from '../../cozystack/releases.ts';
 import { readRequestedRelease } from '../../cozystack/requested-release.ts';
 import { readStamp, type Stamp } from '../../cozystack/stamp.ts';
 import type { ReadableCluster } from '../../kube/cluster.ts';
@@ -19,17 +20,21 @@ export interface Given {
   to?: string;
   from?: string;
   baseline?: Baseline;
+  /** The built-in one unless given. */
+  table?: ReleaseTable;
 }
 
 /** What the platform's checks share. Each read is made once, when the first of them asks. */
 export class PlatformContext {
   readonly reader: Reader;
+  readonly table: ReleaseTable;
 
   constructor(
     readonly cluster: ReadableCluster,
     readonly given: Given,
   ) {
     this.reader = new SharedReader(cluster.reader);
+    this.table = given.table ?? RELEASES;
   }
 
   /** Those of `kube-system` and `cozy-*`. Tenants' pods are dropped page by page. */

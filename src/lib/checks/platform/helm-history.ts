@@ -32,9 +32,9 @@ export const helmHistory: PlatformCheck = {
         return undefined;
       }
     });
-    const outcome = judged(findings, `${count(releases.length, 'release')}, no revision failed or under way`, {
+    const conclusion = judged(findings, `${count(releases.length, 'release')}, no revision failed or under way`, {
       unsettled: 'Let an operation end, or mend what failed it. Helm starts no upgrade while a revision is pending.',
     });
-    return incomplete(outcome, unreadable);
+    return incomplete(conclusion, unreadable);
   },
 };

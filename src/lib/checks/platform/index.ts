@@ -6,7 +6,7 @@ import { refuseSameFile, saveBaseline } from '../baseline/save.ts';
 import { RELEASE_RULES } from '../rules/index.ts';
 import { type Results, runChecks, type RunOptions } from '../run.ts';
 import { baseline } from './baseline.ts';
-import { type PlatformCheck, PlatformContext } from './context.ts';
+import { type Given, type PlatformCheck, PlatformContext } from './context.ts';
 import { etcdWaiver } from './etcd-waiver.ts';
 import { helmHistory } from './helm-history.ts';
 import { linstor } from './linstor.ts';
@@ -43,15 +43,14 @@ export const PLATFORM_CHECKS: readonly PlatformCheck[] = [
   ...RELEASE_RULES,
 ];
 
-export interface BaselineFile {
+export interface NamedBaseline {
+  /** Its file, or wherever else it was kept, for an error. */
   file: string;
   content: Baseline;
 }
 
-export interface PlatformRequest {
-  to?: string;
-  from?: string;
-  baseline?: BaselineFile;
+export interface PlatformRequest extends Omit<Given, 'baseline'> {
+  baseline?: NamedBaseline;
   /** The file to save a baseline in. */
   save?: string;
 }
@@ -65,7 +64,7 @@ export interface PlatformReport extends Results {
 export async function readBaseline(
   file: string | undefined,
   save: string | undefined,
-): Promise<BaselineFile | undefined> {
+): Promise<NamedBaseline | undefined> {
   if (file === undefined) return undefined;
   if (save !== undefined) await refuseSameFile(save, file);
   const { loadBaseline } = await import('../baseline/load.ts');
@@ -78,8 +77,8 @@ export async function checkPlatform(
   request: PlatformRequest,
   options: RunOptions,
 ): Promise<{ report: PlatformReport; saved: Attempt<number> | undefined }> {
-  const { to, from, save } = request;
-  const context = new PlatformContext(cluster, { to, from, baseline: request.baseline?.content });
+  const { to, from, table, save } = request;
+  const context = new PlatformContext(cluster, { to, from, table, baseline: request.baseline?.content });
   if (request.baseline) await refuseForeign(context.reader, request.baseline.file, request.baseline.content);
   const [release, results] = await Promise.all([
     attempt(context.installed()),

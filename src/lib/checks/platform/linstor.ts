@@ -13,10 +13,14 @@ export const linstor: PlatformCheck = {
     // Not through the shared reader: the endpoint must be looked up afresh before each exec.
     const { causes, failures, replicas } = await readStatus(linstorIn(cluster));
     const finding = fail('unhealthy', controller, causes.join('; '), { kubectl: 'cozy linstor status' });
-    const outcome = judged(causes.length ? [finding] : [], `online, ${count(replicas?.total ?? 0, 'replica')} sound`, {
-      unhealthy:
-        'An upgrade restarts the satellites. Mend the storage first, then run `kubectl cozy linstor wait-ready --synced`.',
-    });
-    return incomplete(outcome, failures);
+    const conclusion = judged(
+      causes.length ? [finding] : [],
+      `online, ${count(replicas?.total ?? 0, 'replica')} sound`,
+      {
+        unhealthy:
+          'An upgrade restarts the satellites. Mend the storage first, then run `kubectl cozy linstor wait-ready --synced`.',
+      },
+    );
+    return incomplete(conclusion, failures);
   },
 };

@@ -1,6 +1,6 @@
 import { count, someOf } from '../../base/words.ts';
 import { PLATFORM_NAMESPACE } from '../../cozystack/platform.ts';
-import { findRelease, RELEASES } from '../../cozystack/releases.ts';
+import { findRelease } from '../../cozystack/releases.ts';
 import { describeSlot, slotsBetween } from '../../features/migrate/slots.ts';
 import { type Verdict, verifyMigrations } from '../../features/migrate/verify.ts';
 import { incomplete, judged, skipped, warn } from '../check.ts';
@@ -13,10 +13,14 @@ function judge({ slot, name, result, objects }: Verdict) {
 }
 
 async function describePending(context: PlatformContext, stamp: number, to: string): Promise<string> {
-  const release = findRelease(RELEASES, to);
+  const release = findRelease(context.table, to);
   if (!release) return `the migrations of ${to} are not known`;
   const target = { version: release.target, release };
-  const slots = slotsBetween({ table: RELEASES, requested: await context.requested(), target }, stamp, release.target);
+  const slots = slotsBetween(
+    { table: context.table, requested: await context.requested(), target },
+    stamp,
+    release.target,
+  );
   const names = slots.map(({ slot, name, hole }) => `${slot} ${name ?? '(unknown)'}${hole ? ' (left out)' : ''}`);
   return `${to} runs ${names.join(', ') || 'no further ones'}`;
 }
@@ -26,9 +30,12 @@ export const migrations: PlatformCheck = {
   async run(context) {
     const { version } = await context.stamp();
     if (version === null) return skipped('there is no valid stamp');
-    const { migrations } = await verifyMigrations(context.reader, { namespace: PLATFORM_NAMESPACE, table: RELEASES });
+    const { migrations } = await verifyMigrations(context.reader, {
+      namespace: PLATFORM_NAMESPACE,
+      table: context.table,
+    });
     const done = migrations.filter(({ result }) => result === 'done');
-    const outcome = incomplete(
+    const conclusion = incomplete(
       judged(migrations.map(judge), `${count(done.length, 'migration')} verified, none undone`, {
         undone:
           '`kubectl cozy migrate verify` lists the objects. A repair shows its changes and asks before it writes.',
@@ -38,6 +45,8 @@ export const migrations: PlatformCheck = {
         .map((one) => ({ message: `${describeSlot(one)}: ${one.reason ?? ''}`, next: undefined })),
     );
     const { to } = context.given;
-    return to ? { ...outcome, summary: `${outcome.summary}; ${await describePending(context, version, to)}` } : outcome;
+    return to
+      ? { ...conclusion, summary: `${conclusion.summary}; ${await describePending(context, version, to)}` }
+      : conclusion;
   },
 };

@@ -1,4 +1,4 @@
-import { type Outcome, skipped } from '../check.ts';
+import { type Conclusion, skipped } from '../check.ts';
 import type { PlatformCheck, PlatformContext } from '../platform/context.ts';
 import type { UpgradePath } from '../platform/upgrade-path.ts';
 
@@ -6,7 +6,7 @@ interface ReleaseRule {
   id: string;
   /** The rule applies to an upgrade that crosses any of these. */
   releases: readonly string[];
-  run(context: PlatformContext, path: UpgradePath): Promise<Outcome>;
+  run(context: PlatformContext, path: UpgradePath): Promise<Conclusion>;
 }
 
 /** A check that stands for a point in the notes of some releases. */

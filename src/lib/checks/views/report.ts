@@ -1,32 +1,20 @@
 import { groupBy, sortBy } from '../../base/collections.ts';
 import { count, someOf } from '../../base/words.ts';
-import { failuresFirst, type Verdict } from '../check.ts';
+import type { Verdict } from '../check.ts';
 import type { NodeReport } from '../node/index.ts';
 import type { PlatformReport } from '../platform/index.ts';
-import { type CheckResult, type ReportedFinding, type Results, VERDICTS } from '../run.ts';
-import {
-  accent,
-  type Block,
-  dim,
-  facts,
-  sections,
-  strong,
-  table,
-  type Text,
-  type Tone,
-  toned,
-} from '../../report/text.ts';
-import { leftOut } from '../../report/findings-view.ts';
+import { type CheckResult, type Results, VERDICTS } from '../run.ts';
+import { type Block, dim, facts, good, heading, sections, strong, table, type Text, toned } from '../../report/text.ts';
+import { RELEASE_RULES } from '../rules/index.ts';
+import { badge, findingsView, TONES } from './findings.ts';
 
-const MOST_FINDINGS = 10;
-const TONES: Record<Verdict, Tone> = { unknown: 'bad', fail: 'bad', warn: 'warn', pass: 'good', skipped: 'dim' };
+const MOST_FOLDED = 6;
+const RULE_IDS = new Set(RELEASE_RULES.map(({ id }) => id));
+/** What these find is often the cause of what the others find, and each of what those after it find. */
+const CAUSES = ['path', 'nodes', 'ovn', 'linstor', 'api-services', 'webhooks', 'sources', 'stamp', 'releases'];
 
 /** What each overall verdict means to the operator. */
 type Meanings = Record<Results['verdict'], string>;
-
-function badge(verdict: Verdict): Text {
-  return strong(toned(TONES[verdict], verdict.toUpperCase()));
-}
 
 function having(checks: readonly CheckResult[], verdict: Verdict): CheckResult[] {
   return checks.filter((check) => check.verdict === verdict);
@@ -42,46 +30,31 @@ function row({ id, verdict, summary }: CheckResult): Text[] {
   return [toned(TONES[verdict], verdict), id, verdict === 'unknown' ? 'could not be checked: see below' : summary];
 }
 
-/** Without --to, half of the checks are skipped. They share a line for each reason, unless the output is wide. */
+/** Most checks have nothing to say on any one run. They share a line, unless the output is wide. */
 function overview(checks: readonly CheckResult[], wide: boolean): Block[] {
-  const folded = wide ? [] : having(checks, 'skipped');
+  const head = ['VERDICT', 'CHECK', 'SUMMARY'];
+  if (wide) return [table(head, checks.map(row))];
+  const quietRules = having(checks, 'pass').filter(({ id, findings }) => RULE_IDS.has(id) && !findings.length);
+  const rows = checks.filter((check) => check.verdict !== 'skipped' && !quietRules.includes(check)).map(row);
+  const ids = (group: readonly CheckResult[]) =>
+    someOf(
+      group.map(({ id }) => id),
+      MOST_FOLDED,
+    );
+  const skipped = [...groupBy(having(checks, 'skipped'), ({ summary }) => summary)];
   return [
-    table(['VERDICT', 'CHECK', 'SUMMARY'], checks.filter((check) => !folded.includes(check)).map(row)),
-    ...[...groupBy(folded, ({ summary }) => summary)].map(([why, group]) =>
-      dim(`skipped  ${group.map(({ id }) => id).join(', ')} (${why})`),
-    ),
-  ];
-}
-
-function findingView({ object, verdict, reason, message, related = [], command }: ReportedFinding, wide: boolean) {
-  return [
-    ['  ', toned(TONES[verdict], verdict), ' ', strong(object), `: ${message} `, dim(`(${reason})`)],
-    ...(related.length ? [['      ', dim(`related: ${someOf(related, wide ? Infinity : 3)}`)]] : []),
-    ...(command ? [{ unbroken: ['      ', accent(command)] }] : []),
-  ];
-}
-
-function findingsView({ id, verdict, findings, remedy }: CheckResult, wide: boolean): Block[] {
-  // Failures go first, so that a cut list never hides one behind warnings.
-  const ranked = failuresFirst(findings);
-  const shown = wide ? ranked : ranked.slice(0, MOST_FINDINGS);
-  return [
-    [
-      badge(verdict),
-      ' ',
-      strong(id),
-      `: ${count(findings.length, 'finding')}${verdict === 'unknown' ? ' in what could be read' : ''}`,
-    ],
-    ...shown.flatMap((finding) => findingView(finding, wide)),
-    ...leftOut(ranked.length - shown.length),
-    ['  ', strong('Remedy: '), remedy ?? ''],
+    table(head, [
+      ...rows,
+      ...(quietRules.length ? [[good('pass'), count(quietRules.length, 'release rule'), ids(quietRules)]] : []),
+    ]),
+    ...skipped.map(([why, group]) => dim(`skipped  ${ids(group)} (${why})`)),
   ];
 }
 
 /** One failed read often leaves many checks unknown, so each cause is told once. */
 function unknownViews(checks: readonly CheckResult[]): Block[][] {
   return [...groupBy(having(checks, 'unknown'), ({ summary }) => summary)].map(([cause, affected]) => [
-    [badge('unknown'), ' ', strong(affected.map(({ id }) => id).join(', '))],
+    heading(2, [badge('unknown'), ' ', affected.map(({ id }) => id).join(', ')]),
     `  ${cause}`,
   ]);
 }
@@ -100,9 +73,10 @@ function reportView(results: Results, meanings: Meanings, about: [string, Text][
   const withFindings = sortBy(
     checks.filter(({ findings }) => findings.length),
     (check) => VERDICTS.indexOf(check.verdict),
+    ({ id }) => (CAUSES.includes(id) ? CAUSES.indexOf(id) : CAUSES.length),
   );
   return sections(
-    [[badge(verdict), ' ', strong(meanings[verdict])]],
+    [heading(1, [badge(verdict), ' ', meanings[verdict]])],
     facts([...about, ['Checks', tally(checks)]]),
     overview(checks, wide),
     ...unknownViews(checks),

@@ -1,32 +1,71 @@
-// What `platform check` and `node check` share on the command line.
+// What the commands that run checks share on the command line.
 import { Flags } from '@oclif/core';
-import { EXIT, type ExitCode } from '../../base/errors.ts';
+import { UsageError } from '../../base/errors.ts';
 import { versionTag } from '../../checks/platform/upgrade-path.ts';
-import { parseSkip, type Results, type RunOptions } from '../../checks/run.ts';
-import { checked } from './common.ts';
+import type { RunOptions } from '../../checks/run.ts';
 import { terminal } from '../terminal.ts';
+import { checked, outputFlag } from './common.ts';
 
-export const EXIT_BY_VERDICT: Record<Results['verdict'], ExitCode> = {
-  unknown: EXIT.failed,
-  fail: EXIT.attention,
-  warn: EXIT.done,
-  pass: EXIT.done,
-};
+type Checks = readonly { id: string }[];
 
-export function skipFlag(checks: readonly { id: string }[]) {
-  return Flags.string({
-    summary: 'Checks to leave out, with commas between them; repeatable.',
-    description: `One of: ${checks.map(({ id }) => id).join(', ')}.`,
-    helpValue: 'ID',
-    multiple: true,
-    multipleNonGreedy: true,
-  });
+function idsFlag(summary: string, description?: string) {
+  return Flags.string({ summary, description, helpValue: 'ID', multiple: true, multipleNonGreedy: true });
+}
+
+/** For a command that runs the checks before it acts. */
+export function gateFlags(checks: Checks) {
+  return {
+    skip: idsFlag(
+      'Checks to leave out, with commas between them; repeatable.',
+      `One of: ${checks.map(({ id }) => id).join(', ')}.`,
+    ),
+    accept: Flags.string({
+      summary: 'YAML or JSON file of known findings, which then count towards no verdict.',
+      description: 'Its form is accepted: [{check, object, reason, why, until}], of which check and why are required.',
+      helpValue: 'FILE',
+    }),
+  };
+}
+
+/** For a `CheckCommand`. */
+export function checkFlags(checks: Checks) {
+  return {
+    only: idsFlag('Checks to run, leaving out all others; as for --skip.'),
+    ...gateFlags(checks),
+    'fail-on': Flags.option({
+      options: ['fail', 'warn'] as const,
+      default: 'fail',
+      summary: 'The mildest verdict that exits 3.',
+    })(),
+    output: outputFlag('markdown', 'junit'),
+  };
 }
 
 export function releaseFlag(summary: string) {
-  return Flags.string({ summary, helpValue: 'vX.Y.Z', parse: checked('a version such as v1.6.2', versionTag) });
+  return Flags.string({ summary, helpValue: 'vX.Y.Z', parse: checked('a version such as v1.7.3', versionTag) });
 }
 
-export function runOptions({ skip = [] }: { skip?: string[] }, checks: readonly { id: string }[]): RunOptions {
-  return { skip: parseSkip(skip, checks), reporter: terminal };
+function parseIds(flag: string, values: readonly string[], checks: Checks): Set<string> {
+  const known = checks.map(({ id }) => id);
+  const ids = values.flatMap((value) => value.split(',').map((id) => id.trim())).filter(Boolean);
+  const unknown = ids.filter((id) => !known.includes(id));
+  if (unknown.length) {
+    throw new UsageError(`${flag}: there is no check ${unknown.map((id) => `"${id}"`).join(' or ')}`, {
+      next: `Choose from: ${known.join(', ')}.`,
+    });
+  }
+  return new Set(ids);
+}
+
+export async function runOptions(
+  flags: { skip?: string[]; only?: string[]; accept?: string },
+  checks: Checks,
+): Promise<RunOptions> {
+  const skip = parseIds('--skip', flags.skip ?? [], checks);
+  const only = flags.only && parseIds('--only', flags.only, checks);
+  // As with an unset variable in a pipeline, which would otherwise pass with nothing checked.
+  if (only?.size === 0) throw new UsageError('--only names no check');
+  if (flags.accept === undefined) return { skip, only, reporter: terminal };
+  const { readAccepted } = await import('../../checks/accepted-file.ts');
+  return { skip, only, accepted: await readAccepted(flags.accept), reporter: terminal };
 }

@@ -50,16 +50,21 @@ export const backupDirFlag = Flags.string({
   helpValue: 'DIR',
 });
 
+/** A command that has `more` formats prints those itself. */
+export function outputFlag(...more: readonly string[]) {
+  return Flags.string({
+    char: 'o',
+    options: ['table', 'wide', 'json', 'yaml', ...more],
+    default: 'table',
+    summary: 'Output format.',
+  });
+}
+
 const helpGroup = 'CONNECTION';
 const connection = (helpValue: string, summary: string) => Flags.string({ summary, helpValue, helpGroup });
 
 export const globalFlags = {
-  output: Flags.option({
-    char: 'o',
-    options: ['table', 'wide', 'json', 'yaml'] as const,
-    default: 'table',
-    summary: 'Output format.',
-  })(),
+  output: outputFlag(),
   kubeconfig: connection('FILE', 'Kubeconfig to use in place of $KUBECONFIG or ~/.kube/config.'),
   context: connection('NAME', 'Kubeconfig context to use.'),
   cluster: connection('NAME', 'Kubeconfig cluster to use.'),

@@ -19,11 +19,16 @@ export interface Target {
   release?: Release;
 }
 
+/** The built-in table, with the file of `--releases` laid over it. */
+export async function readReleaseTable(file: string | undefined): Promise<ReleaseTable> {
+  if (file === undefined) return RELEASES;
+  const { readReleaseFile } = await import('./release-file.ts');
+  return readReleaseFile(file);
+}
+
 export async function readScope(flags: { namespace?: string; releases?: string }): Promise<Scope> {
   const namespace = flags.namespace ?? setting('NAMESPACE') ?? PLATFORM_NAMESPACE;
-  if (flags.releases === undefined) return { namespace, table: RELEASES };
-  const { readReleaseFile } = await import('./release-file.ts');
-  return { namespace, table: await readReleaseFile(flags.releases) };
+  return { namespace, table: await readReleaseTable(flags.releases) };
 }
 
 /** From `--to`, else `TARGET_VERSION`. */
