@@ -5,12 +5,21 @@ const noStatus = { status: false };
 const dashboard = { ...cluster, ...noStatus };
 
 const GROUPS = {
+  'apps.foundationdb.org/v1beta2': { FoundationDBCluster: {} },
+  'backups.cozystack.io/v1alpha1': { BackupJob: {} },
   'bootstrap.cluster.x-k8s.io/v1beta1': { KubeadmConfig: {}, KubeadmConfigTemplate: noStatus },
   'cdi.kubevirt.io/v1beta1': { DataVolume: {} },
   'cert-manager.io/v1': { Certificate: {} },
+  'cilium.io/v2': { CiliumNetworkPolicy: { plural: 'ciliumnetworkpolicies' } },
   'clickhouse-keeper.altinity.com/v1': { ClickHouseKeeperInstallation: {} },
   'cluster.x-k8s.io/v1beta1': { MachineDeployment: {}, MachineHealthCheck: {} },
-  'cozystack.io/v1alpha1': { Package: cluster, PackageSource: cluster, Workload: noStatus, WorkloadMonitor: {} },
+  'cozystack.io/v1alpha1': {
+    ApplicationDefinition: { ...cluster, ...noStatus },
+    Package: cluster,
+    PackageSource: cluster,
+    Workload: noStatus,
+    WorkloadMonitor: {},
+  },
   'dashboard.cozystack.io/v1alpha1': {
     Breadcrumb: dashboard,
     Factory: { ...noStatus, plural: 'factories' },
@@ -19,8 +28,12 @@ const GROUPS = {
   'databases.spotahome.com/v1': { RedisFailover: {} },
   'etcd-operator.cozystack.io/v1alpha2': { EtcdCluster: {} },
   'etcd.aenix.io/v1alpha1': { EtcdBackup: {}, EtcdBackupSchedule: {}, EtcdCluster: {} },
+  'gateway.networking.k8s.io/v1': { GRPCRoute: {}, HTTPRoute: {} },
+  'gateway.networking.k8s.io/v1alpha2': { TLSRoute: {} },
   'helm.toolkit.fluxcd.io/v2': { HelmRelease: {} },
   'infrastructure.cluster.x-k8s.io/v1alpha1': { KubevirtMachineTemplate: noStatus },
+  'kafka.strimzi.io/v1beta2': { Kafka: {} },
+  'kubeovn.io/v1': { IP: { ...cluster, ...noStatus }, Subnet: cluster },
   'kubeupgrade.heathcliff.eu/v1alpha3': { KubeUpgradePlan: cluster },
   'kubevirt.io/v1': { KubeVirt: {}, VirtualMachine: {}, VirtualMachineInstance: noStatus },
   'metallb.io/v1beta1': { IPAddressPool: {}, L2Advertisement: {} },

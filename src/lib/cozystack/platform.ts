@@ -1,4 +1,4 @@
-import { type JsonObject, recordAt, valueAt } from '../base/json.ts';
+import { type JsonObject, recordAt, stringAt, valueAt } from '../base/json.ts';
 import type { KubeObject } from '../kube/objects.ts';
 
 export const PLATFORM_NAMESPACE = 'cozy-system';
@@ -13,6 +13,14 @@ export const APP_NAME = 'apps.cozystack.io/application.name';
 /** The operator's overrides of the platform chart. */
 export function platformValues(platformPackage: KubeObject | undefined): JsonObject {
   return recordAt(platformPackage, 'spec', 'components', 'platform', 'values') ?? {};
+}
+
+/** Whether the platform's migrations are switched off, so that nothing moves the stamp. */
+export function isUnmigrated(platformPackage: KubeObject | undefined): boolean {
+  if (!platformPackage) return false;
+  const enabled = valueAt(platformValues(platformPackage), 'migrations', 'enabled');
+  if (enabled != null) return enabled === false;
+  return (stringAt(platformPackage, 'spec', 'variant') || 'default') === 'default';
 }
 
 /** An app's values as stored. The apps API is never asked: it fills in defaults, and hides what is unset. */

@@ -1,6 +1,6 @@
 // Everything that the adoption of worker pools decides on. All of it is read before anything is written.
 import { groupBy, indexBy } from '../../../../base/collections.ts';
-import { HelmRelease, WorkloadMonitor } from '../../../../cozystack/kinds.ts';
+import { HelmRelease, MachineDeployment, WorkloadMonitor } from '../../../../cozystack/kinds.ts';
 import { defineKind } from '../../../../kube/kinds.ts';
 import { type Observed, placeOf } from '../../../../kube/objects.ts';
 import { list, type Reader } from '../../../../kube/reader.ts';
@@ -8,7 +8,6 @@ import { CLUSTER_LABELS } from '../clusters.ts';
 
 const MachineTemplate = defineKind('infrastructure.cluster.x-k8s.io/v1alpha1', 'KubevirtMachineTemplate');
 const MachineHealthCheck = defineKind('cluster.x-k8s.io/v1beta1', 'MachineHealthCheck');
-const MachineDeployment = defineKind('cluster.x-k8s.io/v1beta1', 'MachineDeployment');
 const REVISION_SUFFIX = /-[0-9a-f]{6}$/;
 
 /** Each map is keyed by `namespace/kubernetes-<cluster>-<pool>`. */
