@@ -64,36 +64,48 @@ describe('a delegated migration', () => {
   });
 
   it('fails if the Job fails or does not stamp, and the next run replaces the Job', async () => {
-    await sandbox.reset([stamp(60)]);
-    const [failed, first] = await Promise.all([run(60, 1), playScript(60, { stampAt: 60, ending: 'Failed' })]);
+    await sandbox.reset([stamp(70)]);
+    const [failed, first] = await Promise.all([run(70, 1), playScript(70, { stampAt: 70, ending: 'Failed' })]);
     assert.match(failed.stderr, /the script exited 1/);
-    assert.equal(await access(60), 0);
-    const [unstamped, second] = await Promise.all([run(60, 1), playScript(60, { stampAt: 60 })]);
-    assert.match(unstamped.stderr, /is Complete, but .* is at 60, not 61/);
+    assert.equal(await access(70), 0);
+    const [unstamped, second] = await Promise.all([run(70, 1), playScript(70, { stampAt: 70 })]);
+    assert.match(unstamped.stderr, /is Complete, but .* is at 70, not 71/);
     assert.notEqual(second.metadata.uid, first.metadata.uid);
   });
 
   it('runs on after a time-out; the next run follows it, and needs no image for that', async () => {
-    await sandbox.reset([stamp(60)]);
-    assert.match((await run(60, 1, ' --timeout 200ms')).stderr, /has not ended/);
-    assert.equal(await access(60), 2);
+    await sandbox.reset([stamp(70)]);
+    assert.match((await run(70, 1, ' --timeout 200ms')).stderr, /has not ended/);
+    assert.equal(await access(70), 2);
     sandbox.proxy.clear();
-    sandbox.proxy.before(/^GET .*\/pods$/, () => playScript(60));
-    await sandbox.cozy('migrate run --to 61 --yes');
-    assert.deepEqual([sandbox.proxy.writes.filter((line) => line.includes('/jobs')), await access(60)], [[], 0]);
+    sandbox.proxy.before(/^GET .*\/pods$/, () => playScript(70));
+    await sandbox.cozy('migrate run --to 71 --yes');
+    assert.deepEqual([sandbox.proxy.writes.filter((line) => line.includes('/jobs')), await access(70)], [[], 0]);
   });
 
   it('loses its cluster-admin in the next run if it ended unwatched, even with nothing pending', async () => {
-    await sandbox.reset([stamp(60)]);
-    await run(60, 1, ' --timeout 200ms');
-    await playScript(60);
-    await run(60, 0);
-    assert.equal(await access(60), 0);
+    await sandbox.reset([stamp(70)]);
+    await run(70, 1, ' --timeout 200ms');
+    await playScript(70);
+    await run(70, 0);
+    assert.equal(await access(70), 0);
   });
 
   it('is refused for the scripts that need chart files', async () => {
     await sandbox.reset([stamp(20)]);
     assert.match((await run(20, 1)).stderr, /needs chart files/);
+  });
+
+  it('is refused the image of a release that lacks the slot', async () => {
+    await sandbox.reset([stamp(33)]);
+    const { json } = await sandbox.cozy(
+      `migrate run --to 34 --dry-run -o json --image ${IMAGE.replace('v2', 'v0.41.3')}`,
+      { exit: 3 },
+    );
+    assert.match(
+      json.blockers.map(({ reason, message }) => `${reason}: ${message}`).join(),
+      /^wrong-image: .*v0.41.3.* 33/,
+    );
   });
 
   describe('adopt-etcd', () => {
@@ -123,9 +135,9 @@ describe('a delegated migration', () => {
     }
     const reset = () => sandbox.reset(ready, { serve: ['EtcdCluster.etcd-operator.cozystack.io'] });
 
-    it('names all that would stop the adoption before any Job is made', async () => {
+    it('names all that would stop the adoption before there is an image', async () => {
       await sandbox.reset([stamp(50), { ...LEGACY, spec: { replicas: 3, storage: { emptyDir: {} } } }]);
-      const { json } = await run(50, 3, ' --dry-run -o json');
+      const { json } = await sandbox.cozy('migrate run --to 51 --dry-run -o json', { exit: 3 });
       const said = json.blockers.map(({ object: id, message }) => `${id}: ${message}`).join('\n');
       assert.match(
         said,
@@ -139,11 +151,38 @@ describe('a delegated migration', () => {
       assert.deepEqual(job.spec.template.spec.containers[0].env.at(-1), { name: 'ETCD_ADOPT_SKIP_BACKUP', value: '1' });
     });
 
-    it('does not believe a Job that stamped with the work undone', async () => {
+    it('does not believe a Job that stamped with the work undone, nor does any run until it is mended', async () => {
       await reset();
       const work = () => sandbox.store.patch(`Deployment ${OPERATOR}`, { spec: { replicas: 0 } });
       const [{ stderr }] = await Promise.all([run(50, 1, '', WAIVED), playScript(50, { work })]);
-      assert.match(stderr, /legacy object is still there[^]*v1alpha2[^]*etcd-peer-tls[^]*0 replicas/);
+      assert.match(stderr, /legacy object is still there[^]*v1alpha2[^]*etcd-peer-tls/);
+      assert.doesNotMatch(stderr, /controller-manager/);
+      const { json } = await run(51, 1, ' --skip-blocked -o json');
+      assert.deepEqual([json.stamp, json.blockers.length], [51, 4]);
+      await adopt();
+      await run(50, 0);
+      await sandbox.store.delete('Secret tenant-a/etcd-peer-tls');
+      await sandbox.cozy('migrate verify 50');
+    });
+
+    it('follows a Job that has stamped but not ended before it judges it', async () => {
+      await reset();
+      await run(50, 1, ' --timeout 200ms', WAIVED);
+      await sandbox.store.patch('ConfigMap cozy-system/cozystack-version', { data: { version: '51' } });
+      await run(51, 3, ' --dry-run');
+      sandbox.proxy.before(/^GET .*\/pods$/, () => playScript(50, { work: adopt }));
+      const { json } = await run(51, 0, ' -o json');
+      assert.deepEqual([json.stamp, await access(50)], [52, 0]);
+    });
+
+    it('waives the check with its Job, but never calls a legacy cluster done', async () => {
+      await reset();
+      await Promise.all([run(50, 1, '', WAIVED), playScript(50)]);
+      await sandbox.store.delete(jobId(50));
+      await run(51, 0);
+      const { json } = await sandbox.cozy('migrate verify 50 -o json', { exit: 3 });
+      assert.deepEqual(json.migrations[0].objects, ['EtcdCluster tenant-a/etcd']);
+      await sandbox.cozy('migrate repair 50 --yes --skip-blocked', { exit: 1 });
     });
 
     it('follows a running Job even when the legacy objects are already gone', async () => {

@@ -6,7 +6,7 @@ import { MigrationCommand } from '../../lib/cli/migration-command.ts';
 import { migrationFlags, targetFlag } from '../../lib/cli/flags/migrate.ts';
 import { isPinned } from '../../lib/features/migrate/job/image.ts';
 import { previewRun } from '../../lib/features/migrate/preview-run.ts';
-import { askedTarget, readScope } from '../../lib/features/migrate/settings.ts';
+import { askedTarget, isDryRun, readScope } from '../../lib/features/migrate/settings.ts';
 
 export default class MigrateRun extends MigrationCommand<typeof MigrateRun> {
   static override summary = 'Run the pending migrations in order, stamping after each.';
@@ -56,9 +56,11 @@ export default class MigrateRun extends MigrationCommand<typeof MigrateRun> {
     const scope = await readScope(this.flags);
     const asked = askedTarget(scope.table, to);
     const cluster = await this.connect();
-    const preview = await previewRun(cluster.reader, { ...scope, asked, init, image, inHook, skipBlocked }, terminal);
+    const dryRun = isDryRun(this.flags['dry-run']);
+    const request = { ...scope, asked, init, image, inHook, skipBlocked, dryRun };
+    const preview = await previewRun(cluster.reader, request, terminal);
     return this.carryOut(cluster, preview, {
-      dryRun: this.flags['dry-run'],
+      dryRun,
       inHook,
       skipBlocked,
       backupDir,

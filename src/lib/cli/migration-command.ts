@@ -1,11 +1,11 @@
 import type { Command } from '@oclif/core';
-import { isAffirmative, setting } from '../base/environment.ts';
 import { EXIT, type ExitCode, withAdvice } from '../base/errors.ts';
 import { refusal } from '../report/finding.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { execute } from '../features/migrate/execute.ts';
 import { hasWork, type Preview, reportOf } from '../features/migrate/preview.ts';
 import type { RunOptions } from '../features/migrate/run.ts';
+import { isDryRun } from '../features/migrate/settings.ts';
 import { WriteCommand } from './command.ts';
 import { dryRunView } from '../report/findings-view.ts';
 import { terminal } from './terminal.ts';
@@ -16,8 +16,7 @@ type Options = Omit<RunOptions, 'reporter' | 'onStepEnd'> & { dryRun: boolean };
 /** What `migrate run` and `migrate repair` do once they have a preview. */
 export abstract class MigrationCommand<T extends typeof Command> extends WriteCommand<T> {
   protected async carryOut(cluster: Cluster, preview: Preview, options: Options): Promise<ExitCode> {
-    // Upstream's switch. It beats --yes, so that a script which sets it can never write.
-    const dryRun = options.dryRun || isAffirmative(setting('MIGRATION_DRY_RUN'));
+    const dryRun = isDryRun(options.dryRun);
     const report = reportOf(preview, dryRun);
     this.showPlan(cluster, previewView(preview, this.wide));
     try {

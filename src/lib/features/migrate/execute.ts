@@ -4,6 +4,7 @@ import { reconcile } from '../../operation/apply.ts';
 import { describeFinding, type Finding, finding } from '../../report/finding.ts';
 import type { Cluster } from '../../kube/cluster.ts';
 import { removeLeftovers } from './job/leftovers.ts';
+import { makeOwedCheck } from './job/slot.ts';
 import { Lock } from './lock.ts';
 import type { Preview, RunReport } from './preview.ts';
 import { type Run, type RunOptions, seeStamp } from './run.ts';
@@ -31,6 +32,7 @@ async function createStamp(run: Run, version: number): Promise<void> {
 async function runSteps(run: Run): Promise<void> {
   const { cluster, preview, report } = run;
   if (preview.chores.some(({ action }) => action === 'delete')) await removeLeftovers(cluster, preview.namespace);
+  if (preview.owesCheck) await makeOwedCheck(run);
   if (preview.from === null) await createStamp(run, preview.target ?? 0);
   for (const [index, step] of preview.steps.entries()) {
     const outcome = report.migrations[index];

@@ -5,7 +5,6 @@ import { lockBlockers } from './lock.ts';
 import { planStages } from './migration.ts';
 import { pastSlot } from './names.ts';
 import { nativeStep, type Preview } from './preview.ts';
-import { routeOf } from './route.ts';
 import type { Scope } from './settings.ts';
 import { describeSlot, numberingWarnings } from './slots.ts';
 import { requireValidStamp } from './stamping.ts';
@@ -23,7 +22,7 @@ export async function previewRepair(reader: Reader, request: RepairRequest): Pro
   const from = requireValidStamp(survey.stamp, namespace);
   const numbering = { table, requested: survey.requested };
   const slot = pastSlot(numbering, from, request.name);
-  const migration = lateMigration(await routeOf(slot, reader), from);
+  const migration = await lateMigration(slot, from);
   if (typeof migration === 'string') throw new Failure(`${describeSlot(slot)} cannot be repaired: ${migration}`);
   const stages = await planStages(migration, 'repair', { ...request, reader }).catch((error: unknown) => {
     throw explain(error, `${describeSlot(slot)} cannot be planned, so nothing was changed`);

@@ -1,16 +1,16 @@
 import { explain, UsageError } from '../../base/errors.ts';
 import type { Reporter } from '../../report/reporter.ts';
-import { someOf } from '../../base/words.ts';
 import { type Finding, finding } from '../../report/finding.ts';
 import { Overlay } from '../../operation/overlay.ts';
-import { hookBlockers } from '../../cozystack/hook.ts';
+import { hasEnded, hookBlockers } from '../../cozystack/hook.ts';
 import { HelmRelease } from '../../cozystack/kinds.ts';
 import { isTenantNamespace } from '../../cozystack/platform.ts';
 import { idOf } from '../../kube/objects.ts';
 import type { Reader } from '../../kube/reader.ts';
-import { discoverImage } from './job/image.ts';
+import { discoverImage, imageBlockers } from './job/image.ts';
 import { readEarlierJobs } from './job/leftovers.ts';
 import { jobName } from './job/objects.ts';
+import { ETCD_SLOT, owedBlockers, readOwedCheck } from './job/owed-check.ts';
 import { lockBlockers } from './lock.ts';
 import { planStages } from './migration.ts';
 import { hasWork, nativeStep, type Preview, type Step } from './preview.ts';
@@ -28,6 +28,7 @@ export interface RunRequest extends Scope {
   inHook: boolean;
   skipBlocked: boolean;
   image: string | undefined;
+  dryRun?: boolean;
 }
 
 async function previewStep(slot: Slot, reader: Reader, survey: Survey, request: RunRequest): Promise<Step> {
@@ -41,7 +42,7 @@ async function previewStep(slot: Slot, reader: Reader, survey: Survey, request: 
     const message = `${describeSlot(slot)} needs chart files that no migrations image has; let Cozystack v0.37's own installer run it`;
     return { ...step, image, blockers: [finding('migration', null, message)] };
   }
-  return { ...step, image, ...(image && (await route.migration?.delegation?.checkBefore(reader))) };
+  return { ...step, image, ...(await route.migration?.delegation?.checkBefore(reader)) };
 }
 
 async function previewSteps(
@@ -65,14 +66,6 @@ async function previewSteps(
     steps.push(step);
   }
   return steps;
-}
-
-function imageBlockers(steps: readonly Step[]): Finding[] {
-  const slots = steps
-    .filter(({ mode, image, followsJob }) => mode === 'delegated' && !image && !followsJob)
-    .map(({ slot }) => String(slot.slot));
-  const message = `only the release's own image can run migration ${someOf(slots)}, and the cluster names none that fits; pass --image REPOSITORY@sha256:DIGEST`;
-  return slots.length ? [finding('no-image', null, message)] : [];
 }
 
 async function aheadBlockers(survey: Survey, target: Target): Promise<Finding[]> {
@@ -145,11 +138,15 @@ export async function previewRun(reader: Reader, request: RunRequest, reporter: 
   if (from === null || steps.length) {
     preview.blockers.push(
       ...(await aheadBlockers(survey, target)),
-      ...imageBlockers(steps),
+      ...imageBlockers(steps, request),
       ...(inHook ? [] : await hookBlockers(reader, survey.hook)),
       ...(from === null ? await initBlockers(reader) : steps.flatMap(({ blockers }) => blockers)),
     );
   }
+  const owed = from !== null && from > ETCD_SLOT ? await readOwedCheck(reader, namespace) : undefined;
+  preview.owesCheck = owed !== undefined;
+  // A real run first follows a Job that has not ended.
+  if (owed && (request.dryRun || hasEnded(owed.job))) preview.blockers.push(...owedBlockers(owed));
   if (hasWork(preview)) preview.blockers.push(...lockBlockers(namespace, survey.lockHolder));
   return preview;
 }

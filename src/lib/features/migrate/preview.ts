@@ -29,6 +29,8 @@ export interface Preview {
   holdsPlatform: boolean;
   /** The cluster's target is above this run's, so resuming would let the upgrade go on with slots pending. */
   keepsSuspended?: boolean;
+  /** The check after migration 50 has yet to pass, and comes before all else (`job/owed-check.ts`). */
+  owesCheck?: boolean;
   /** Work beside the steps: the first stamp, and what an earlier run left behind. */
   chores: Change[];
   warnings: Finding[];
@@ -62,9 +64,9 @@ export function nativeStep(slot: Slot, stages: readonly Plan[]): Step {
   return { slot, mode: 'native', changes: changesOf(plan), warnings: plan.warnings, blockers: plan.blockers };
 }
 
-export function hasWork({ command, steps, chores }: Preview): boolean {
+export function hasWork({ command, steps, chores, owesCheck = false }: Preview): boolean {
   // A run stamps even for a slot with no changes.
-  return chores.length > 0 || steps.some(({ changes }) => command === 'run' || changes.length > 0);
+  return owesCheck || chores.length > 0 || steps.some(({ changes }) => command === 'run' || changes.length > 0);
 }
 
 /** A run's report leaves out the stamp's ConfigMap, which every slot writes. */

@@ -1,16 +1,14 @@
 // Finds migrations that the stamp calls done, but whose work is not in the cluster.
 import { indexBy, sortBy, unique } from '../../base/collections.ts';
 import { attempt } from '../../base/errors.ts';
-import { someOf } from '../../base/words.ts';
 import type { Finding } from '../../report/finding.ts';
 import { readRequestedRelease } from '../../cozystack/requested-release.ts';
 import { readStamp } from '../../cozystack/stamp.ts';
 import type { Reader } from '../../kube/reader.ts';
 import { type Context, findUndone, type Migration } from './migration.ts';
 import { pastSlot } from './names.ts';
-import { type Route, routeOf } from './route.ts';
 import type { Scope } from './settings.ts';
-import { numberingWarnings, type Slot, slotsBetween } from './slots.ts';
+import { loadMigration, numberingWarnings, type Slot, slotsBetween } from './slots.ts';
 import { requireValidStamp } from './stamping.ts';
 
 export interface Verdict {
@@ -29,15 +27,14 @@ export interface Verification {
 }
 
 /** The migration if it may be judged and run late, else the reason why not. */
-export function lateMigration(route: Route, stamp: number): Migration | string {
-  if (route.mode === 'hole') return 'the requested release has nothing in this slot';
-  if (route.mode === 'native') return route.migration.whyNotLate?.(stamp) ?? route.migration;
-  const left = route.subjects.length ? `, and has left ${someOf(route.subjects)}` : '';
-  return `only upstream's script does this work${left}`;
+export async function lateMigration(slot: Slot, stamp: number): Promise<Migration | string> {
+  if (slot.hole) return 'the requested release has nothing in this slot';
+  const migration = await loadMigration(slot);
+  return migration ? (migration.whyNotLate?.(stamp) ?? migration) : "only upstream's script does this work";
 }
 
 async function judge(slot: Slot, stamp: number, context: Context): Promise<Omit<Verdict, 'slot' | 'name'>> {
-  const migration = lateMigration(await routeOf(slot, context.reader), stamp);
+  const migration = await lateMigration(slot, stamp);
   if (typeof migration === 'string') return { result: 'not-verifiable', objects: [], reason: migration };
   const objects = unique(await findUndone(migration, context)).sort();
   return { result: objects.length ? 'undone' : 'done', objects, reason: null };

@@ -1,16 +1,20 @@
 // A delegated slot: its checks, its Job, and the proof that the Job did the work.
+import { hasEnded } from '../../../cozystack/hook.ts';
 import { attempt, Failure } from '../../../base/errors.ts';
 import { describeFinding } from '../../../report/finding.ts';
 import { idOf, type KubeObject, type Observed } from '../../../kube/objects.ts';
+import { record as addToJournal } from '../journal.ts';
 import type { Step } from '../preview.ts';
 import type { Route } from '../route.ts';
 import { refuseIf, type Run, seeStamp } from '../run.ts';
 import type { SlotRecord } from '../slot-record.ts';
 import { loadMigration, type Slot } from '../slots.ts';
+import { USUAL_WORK } from '../slot-table.ts';
 import { describeStamp, stampId } from '../stamping.ts';
 import { removeLeftovers } from './leftovers.ts';
 import { followJob, howToReadLog, startJob } from './lifecycle.ts';
 import { subjectsOf } from './objects.ts';
+import { ETCD_SLOT, owedBlockers, readOwedCheck } from './owed-check.ts';
 import { isEtcdSnapshotWaived } from './waiver.ts';
 
 async function requireWorkDone(run: Run, slot: Slot, job: Observed): Promise<void> {
@@ -27,7 +31,7 @@ async function requireWorkDone(run: Run, slot: Slot, job: Observed): Promise<voi
   if (!faults?.length) return;
   throw new Failure(`${idOf(job)} has stamped, but its work is not all there`, {
     details: faults.map(describeFinding),
-    next: 'Mend these by hand first: the stamp has passed this migration, so no run repeats it.',
+    next: `Mend these by hand, since no run repeats this migration. Until then no run goes on, unless you delete ${idOf(job)}, which waives the check.`,
   });
 }
 
@@ -65,4 +69,35 @@ export async function delegateSlot(
   const skipEtcdSnapshot = await isEtcdSnapshotWaived(cluster.reader);
   const order = { namespace: preview.namespace, slot: slot.slot, image, skipEtcdSnapshot, subjects };
   await seeThrough(run, slot, record, () => startJob(cluster, order));
+}
+
+/** Makes the check that an earlier run left unmade or failed, once its Job has ended, and notes that it has passed. */
+export async function makeOwedCheck(run: Run): Promise<void> {
+  const { cluster, cleanUp, report, by, warn } = run;
+  const { namespace } = run.preview;
+  let owed = await readOwedCheck(cluster.reader, namespace);
+  if (owed && !hasEnded(owed.job)) {
+    await followJob(cluster, owed.job, { timeoutMs: run.timeoutMs, reporter: run.reporter, warn }).finally(() =>
+      removeLeftovers(cleanUp, namespace),
+    );
+    cluster.reader.rediscover();
+    owed = await readOwedCheck(cluster.reader, namespace);
+  }
+  if (!owed) return;
+  const blockers = owedBlockers(owed);
+  report.blockers.push(...blockers);
+  refuseIf(blockers);
+  const warning = await addToJournal(cleanUp, namespace, {
+    slot: ETCD_SLOT,
+    name: USUAL_WORK[ETCD_SLOT]?.name ?? null,
+    command: 'run',
+    by,
+    at: new Date().toISOString(),
+    result: 'done',
+    created: 0,
+    updated: 0,
+    deleted: 0,
+    warnings: [],
+  });
+  if (warning) warn(warning);
 }

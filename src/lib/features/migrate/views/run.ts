@@ -6,6 +6,8 @@ import { bad, type Block, dim, good, sections, strong, type Text } from '../../.
 import { changeCounts, changesView } from '../../../operation/changes-view.ts';
 import { warningsView } from '../../../report/findings-view.ts';
 
+const OWED_CHECK = 'The check after migration 50 is still owed, and is made first.';
+
 const title = ({ slot, name }: Pick<MigrationReport, 'slot' | 'name'>): Text =>
   strong(`${slot} ${name ?? '(unknown)'}`);
 
@@ -30,7 +32,7 @@ export function previewView(preview: Preview, wide: boolean): Block[] {
   const changes = [...steps.flatMap((step) => step.changes), ...chores];
   const held = `HelmRelease ${namespace}/${PLATFORM_RELEASE} is suspended meanwhile, and ${preview.keepsSuspended ? 'stays so' : 'resumed after success'}.`;
   return sections(
-    [headline(preview)],
+    [headline(preview), ...(preview.owesCheck ? [OWED_CHECK] : [])],
     steps.flatMap((step) => [
       [title(step.slot), '  ', stepSummary(step)],
       ...changesView(step.changes, wide, changes.length),
