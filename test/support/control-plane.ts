@@ -13,7 +13,7 @@ import { findPrograms } from './programs.ts';
 
 const asFlags = (options) => Object.entries(options).map(([name, value]) => `--${name}=${value}`);
 
-async function freePorts(count) {
+export async function freePorts(count) {
   const servers = Array.from({ length: count }, () => net.createServer().listen(0, '127.0.0.1'));
   await Promise.all(servers.map((server) => once(server, 'listening')));
   const ports = servers.map((server) => server.address().port);
@@ -67,15 +67,12 @@ export class ControlPlane {
   }
 
   /** Starts one of the real programs; `stopProgram` or the end of this process ends it. */
-  startProgram(name, options) {
+  startProgram(name, options, { file = this.programs[name], env } = {}) {
     const log = openSync(this.file(`${name}.log`), 'a');
     // In a group of its own, so that Ctrl-C in the demo's shell does not reach it.
     this.#children.set(
       name,
-      spawn(this.programs[name], asFlags(options), { stdio: ['ignore', log, log], detached: true }).on(
-        'error',
-        () => {},
-      ),
+      spawn(file, asFlags(options), { env, stdio: ['ignore', log, log], detached: true }).on('error', () => {}),
     );
   }
 

@@ -48,6 +48,7 @@ const GROUPS = {
   'piraeus.io/v1': { LinstorSatellite: cluster },
   'postgresql.cnpg.io/v1': { Cluster: {} },
   'rabbitmq.com/v1beta1': { RabbitmqCluster: {} },
+  'source.extensions.fluxcd.io/v1beta1': { ArtifactGenerator: {} },
   'source.toolkit.fluxcd.io/v1': {
     Bucket: {},
     ExternalArtifact: {},

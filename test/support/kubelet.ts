@@ -24,13 +24,18 @@ function send(stream, channel, content) {
 export class Kubelet {
   /** Each exec so far: `{pod: 'namespace/name', container, words, line}`, where `line` is the words joined by spaces. */
   calls = [];
+  /** The log of each pod, by `namespace/name`. */
+  logs = new Map();
   #rules = [];
   #server;
   #streams = new WebSocketServer({ noServer: true });
 
   static async start(plane) {
     const kubelet = new Kubelet();
-    kubelet.#server = https.createServer(plane.tls, (_request, response) => response.writeHead(404).end());
+    kubelet.#server = https.createServer(plane.tls, (request, response) => {
+      const log = kubelet.logs.get(/^\/containerLogs\/([^/]+\/[^/]+)/.exec(request.url)?.[1]);
+      response.writeHead(log === undefined ? 404 : 200).end(log);
+    });
     kubelet.#server.on('upgrade', (request, socket, head) => kubelet.#serve(request, socket, head));
     await once(kubelet.#server.listen(0, '127.0.0.1').unref(), 'listening');
     return kubelet;
@@ -61,6 +66,7 @@ export class Kubelet {
   clear() {
     this.#rules = [];
     this.calls = [];
+    this.logs.clear();
     for (const stream of this.#streams.clients) stream.terminate();
   }
 
