@@ -13,20 +13,20 @@ const commands = readdirSync(`${root}src/commands`, { recursive: true })
   .map((file) => file.replace(/\.ts$/, '').replaceAll(path.sep, '/'));
 
 // KubeConfig imports these for methods that the plugin never calls: it parses kubeconfigs, dials proxies and sends
-// requests itself. Loading them would cost more than the rest of a short command.
-const UNUSED_BY_KUBECONFIG = /^(node-fetch|js-yaml|hpagent|socks-proxy-agent|\.\/gen\/index\.js)$/;
+// requests and refreshes oidc tokens itself. Loading them would cost more than the rest of a short command.
+const UNUSED_BY_KUBECONFIG = /^(node-fetch|js-yaml|hpagent|socks-proxy-agent|openid-client|\.\/gen\/index\.js)$/;
 const slimKubeConfig = {
   name: 'slim-kubeconfig',
   setup(bundler) {
     bundler.onResolve({ filter: UNUSED_BY_KUBECONFIG }, ({ importer }) =>
-      /client-node.dist.config\.js$/.test(importer) ? { path: 'unused', namespace: 'left-out' } : undefined,
+      /client-node.dist.(config|oidc_auth)\.js$/.test(importer) ? { path: 'unused', namespace: 'left-out' } : undefined,
     );
     bundler.onLoad({ filter: /^unused$/, namespace: 'left-out' }, () => ({ contents: 'module.exports = {};' }));
   },
 };
 
-// Half of all the code, and only a prompt, an exec or a SOCKS proxy needs it.
-const SET_APART = ['inquirer', 'ws', 'socks-proxy-agent'];
+// Half of all the code, and only a prompt, an exec or a proxy needs it.
+const SET_APART = ['inquirer', 'ws', 'socks-proxy-agent', 'https-proxy-agent'];
 const setApart = {
   name: 'set-apart',
   setup(bundler) {

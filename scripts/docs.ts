@@ -56,7 +56,7 @@ const page = [
   '<!-- Written by `npm run docs` from oclif.manifest.json. Edit the commands, not this file. -->',
   table(['Command', 'Writes', 'Does'], overview),
   '## Flags of every command',
-  flagTable(flagsOf(commands.slice(0, 1)).filter(isCommon)),
+  flagTable(flagsOf(commands.slice(0, 1)).filter((flag) => !flag.hidden && isCommon(flag))),
   ...commands.flatMap(commandSection),
 ];
 writeFileSync(new URL('../docs/commands.md', import.meta.url), `${page.filter(Boolean).join('\n\n')}\n`);

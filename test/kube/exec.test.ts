@@ -4,6 +4,8 @@ import http from 'node:http';
 import net from 'node:net';
 import { writeFileSync } from 'node:fs';
 import { Failure } from '../../src/lib/base/errors.ts';
+import { WebSocketServer } from 'ws';
+import { streamCommand } from '../../src/lib/kube/exec-stream.ts';
 import { ApiError } from '../../src/lib/kube/api-error.ts';
 import { FixedCommand, OutcomeUnknown } from '../../src/lib/kube/exec.ts';
 import { connect } from '../support/connect.ts';
@@ -124,6 +126,15 @@ describe('pod exec, through the API server to a stand-in kubelet', () => {
     const kubeconfig = sandbox.plane.writeKubeconfig('tunnelled', { port: sandbox.plane.port, cluster });
     assert.equal((await run(['true'], { flags: { kubeconfig } }).finally(() => proxy.close())).exitCode, 0);
     assert.deepEqual(tunnels, [`127.0.0.1:${sandbox.plane.port}`]);
+  });
+
+  it('pings while a command is silent, so that no balancer cuts the stream', async () => {
+    const server = new WebSocketServer({ host: '127.0.0.1', port: 0 });
+    await once(server, 'listening');
+    server.on('connection', (socket) => socket.on('ping', () => socket.send(Buffer.from('\x03{"status":"Success"}'))));
+    const url = `ws://127.0.0.1:${server.address().port}`;
+    const end = await streamCommand(url, {}, new AbortController().signal).finally(() => server.close());
+    assert.equal(end.output.exitCode, 0);
   });
 
   it('does not trust a server that the kubeconfig does not', async () => {

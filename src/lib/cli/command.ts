@@ -1,9 +1,11 @@
 import { Command, type Interfaces } from '@oclif/core';
 import { EXIT, type ExitCode, Failure, Interrupted, UsageError, withAdvice } from '../base/errors.ts';
+import { findRolesWith } from '../kube/api-error.ts';
 import type { Cluster, ReadableCluster } from '../kube/cluster.ts';
 import { connect } from './connect.ts';
 import { type GlobalFlags, globalFlags, writeFlags } from './flags/common.ts';
 import { askYesOrNo } from './prompts.ts';
+import { roleFinder } from './roles.ts';
 import { toJson, toYaml } from './serialize.ts';
 import { seeHelp } from './suggestions.ts';
 import { terminal } from './terminal.ts';
@@ -38,6 +40,9 @@ abstract class CozyCommand<T extends typeof Command> extends Command {
     this.flags = flags as typeof this.flags;
     this.args = args as typeof this.args;
     this.words = argv.map(String);
+    const [topic = ''] = this.id?.split(':') ?? [];
+    const writes = 'dry-run' in this.ctor.baseFlags && (!flags['dry-run'] || flags['try-on-server']);
+    findRolesWith(roleFinder(this.config.root, writes ? [topic] : ['read', topic]));
   }
 
   protected override catch(error: Error): Promise<never> {

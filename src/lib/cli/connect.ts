@@ -1,21 +1,52 @@
+import { Failure } from '../base/errors.ts';
 import { Cluster } from '../kube/cluster.ts';
 import { aimCommandLines } from '../kube/command-lines.ts';
 import type { GlobalFlags } from './flags/common.ts';
 import { watchForInterrupt } from './interrupt.ts';
 import { terminal } from './terminal.ts';
 
-// Never --token: these are printed.
-const REPEATED_FLAGS = ['kubeconfig', 'cluster', 'user', 'server', 'certificate-authority', 'as', 'as-group'] as const;
+// Never --token, --password, nor --username, which is of no use without it: these are printed.
+const REPEATED_FLAGS = [
+  'kubeconfig',
+  'cluster',
+  'user',
+  'server',
+  'tls-server-name',
+  'certificate-authority',
+  'insecure-skip-tls-verify',
+  'client-certificate',
+  'client-key',
+  'as',
+  'as-uid',
+  'as-group',
+  'as-user-extra',
+  'disable-compression',
+] as const;
 
-const withoutPassword = (value: string) => value.replace(/^(https?:\/\/)[^/]*@/, '$1');
+const withoutPassword = (value: string) => value.replace(/^(https?:\/\/)?[^/]*@/, '$1');
+
+function repeatedFlags(flags: GlobalFlags) {
+  return REPEATED_FLAGS.flatMap((name) =>
+    [flags[name] || []].flat().map((value) => {
+      if (value === true) return [name] as const;
+      return [name, name === 'server' ? withoutPassword(value) : value] as const;
+    }),
+  );
+}
 
 /** From here on, Ctrl-C aborts the cluster's signal instead of ending the process, so read standard input first. */
 export async function connect(flags: GlobalFlags, userAgent: string): Promise<Cluster> {
   const target = {
     ...flags,
+    tlsServerName: flags['tls-server-name'],
     certificateAuthority: flags['certificate-authority'],
     insecureSkipTlsVerify: flags['insecure-skip-tls-verify'],
+    clientCertificate: flags['client-certificate'],
+    clientKey: flags['client-key'],
+    asUid: flags['as-uid'],
     asGroups: flags['as-group'],
+    asUserExtra: flags['as-user-extra'],
+    disableCompression: flags['disable-compression'],
   };
   const options = {
     retries: flags.retries,
@@ -23,15 +54,14 @@ export async function connect(flags: GlobalFlags, userAgent: string): Promise<Cl
     requestTimeoutMs: flags['request-timeout'],
     userAgent,
     trace: flags.verbose ? (line: string) => terminal.trace(line) : undefined,
-    warn: (message: string) => terminal.warn(message),
+    warn(message: string) {
+      terminal.warn(message);
+      if (flags['warnings-as-errors'])
+        terminal.failAtExit(new Failure('there were warnings, and --warnings-as-errors is set'));
+    },
   };
   const cluster = await Cluster.connect(target, options, watchForInterrupt());
   const { context } = cluster.identity;
-  aimCommandLines([
-    ...(context ? [['context', context] as const] : []),
-    ...REPEATED_FLAGS.flatMap((name) =>
-      [flags[name] ?? []].flat().map((value) => [name, withoutPassword(value)] as const),
-    ),
-  ]);
+  aimCommandLines([...(context ? [['context', context] as const] : []), ...repeatedFlags(flags)]);
   return cluster;
 }

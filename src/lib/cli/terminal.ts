@@ -24,6 +24,7 @@ class Terminal implements Reporter {
   readonly #stdout = new Output(process.stdout);
   readonly #stderr = new Output(process.stderr);
   #lossReported = false;
+  #lateFailure: Failure | undefined;
 
   watchForErrors(): void {
     this.#stdout.watchForErrors();
@@ -106,14 +107,20 @@ class Terminal implements Reporter {
     throw new Failure(`cannot write the plan, so nothing was changed: ${messageOf(this.#stdout.loss)}`);
   }
 
+  /** Lets the command go on, but not end in success. */
+  failAtExit(failure: Failure): void {
+    this.#lateFailure ??= failure;
+  }
+
   /** Ends the process once all output has left it, whatever is still in flight. */
   async exit(code: number): Promise<never> {
     this.endProgress();
     await this.#stdout.flush();
     const { loss } = this.#stdout;
-    if (loss && !this.#lossReported) this.error(new Failure(`cannot write the result: ${messageOf(loss)}`));
+    const failure = loss ? new Failure(`cannot write the result: ${messageOf(loss)}`) : this.#lateFailure;
+    if (failure && !this.#lossReported) this.error(failure);
     await this.#stderr.flush();
-    process.exit(loss && code !== EXIT.interrupted ? EXIT.failed : code);
+    process.exit(failure && code !== EXIT.interrupted ? EXIT.failed : code);
   }
 }
 

@@ -1,11 +1,11 @@
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { readFile } from 'node:fs/promises';
-import type { Agent } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { messageOf, UsageError, withAdvice } from '../base/errors.ts';
 import { stringAt } from '../base/json.ts';
-import { createAgent, type TlsOptions, unusableCredentials } from './agent.ts';
+import { type Route, routeTo, unusableCredentials } from './agent.ts';
 import type { IssuedCredential } from './credential-plugin.ts';
+import type { OidcLogin } from './oidc.ts';
 import { proxyFor } from './proxy-choice.ts';
 import type { Target } from './target.ts';
 
@@ -15,9 +15,7 @@ const TOKEN_FILE_LIFETIME_MS = 60_000;
 const FAILURE_LIFETIME_MS = 2000;
 
 /** All that a request needs to reach the server as the right user. */
-export interface Credentials {
-  agent: Agent;
-  tls: TlsOptions;
+export interface Credentials extends Route {
   headers: Record<string, string | string[]>;
   expiresAt: number;
 }
@@ -30,7 +28,12 @@ export class Access {
   #expiresAt = Infinity;
   #tokenFromFile: string | undefined;
 
-  constructor(private readonly target: Target) {
+  #oidc: OidcLogin | undefined;
+
+  constructor(
+    private readonly target: Target,
+    private readonly warn: (message: string) => void,
+  ) {
     this.server = new URL(target.cluster.server);
   }
 
@@ -54,7 +57,9 @@ export class Access {
 
   /** After a 401. Says whether asking again can give other credentials. */
   discard(rejected: Credentials): boolean {
-    const renewable = Boolean(this.target.execPlugin ?? this.target.tokenFile ?? this.target.user.authProvider);
+    const renewable = Boolean(
+      this.target.execPlugin ?? this.target.tokenFile ?? this.target.oidc ?? this.target.user.authProvider,
+    );
     if (renewable && this.#settled === rejected) this.#expiresAt = 0;
     return renewable;
   }
@@ -67,8 +72,8 @@ export class Access {
       ca: fixed.ca,
       cert: issued.cert ?? fixed.cert,
       key: issued.key ?? fixed.key,
-      rejectUnauthorized: !cluster.skipTLSVerify,
-      ...(cluster.tlsServerName && { servername: cluster.tlsServerName }),
+      skipVerify: cluster.skipTLSVerify,
+      serverName: cluster.tlsServerName,
     };
     const authorization =
       (issued.token && `Bearer ${issued.token}`) ??
@@ -77,8 +82,7 @@ export class Access {
     // As in kubectl, credentials never travel in the clear.
     const secure = this.server.protocol === 'https:';
     return {
-      agent: await createAgent(this.server, proxyFor(this.server, cluster.proxyUrl), tls),
-      tls,
+      ...(await routeTo(this.server, proxyFor(this.server, cluster.proxyUrl), tls)),
       headers: { ...impersonation, ...(authorization && secure && { authorization }) },
       expiresAt: issued.expiresAt ?? Infinity,
     };
@@ -99,8 +103,12 @@ export class Access {
   }
 
   async #fromOutside({ ca }: RequestOptions): Promise<IssuedCredential> {
-    const { execPlugin, tokenFile, cluster } = this.target;
+    const { execPlugin, tokenFile, oidc, cluster } = this.target;
     if (tokenFile) return { token: await this.#readToken(tokenFile), expiresAt: Date.now() + TOKEN_FILE_LIFETIME_MS };
+    if (oidc) {
+      const { OidcLogin } = await import('./oidc.ts');
+      return (this.#oidc ??= new OidcLogin(oidc, this.warn)).credential();
+    }
     if (!execPlugin) return {};
     const { runCredentialPlugin } = await import('./credential-plugin.ts');
     return runCredentialPlugin(execPlugin, cluster.server, Buffer.isBuffer(ca) ? ca : undefined);

@@ -41,15 +41,42 @@ export function rejectionOf(status: number, statusText: string, body: string): R
   };
 }
 
-function nextStep(
-  { verb, permissions = [verb], resource, namespace }: Purpose,
-  { status, misconfigured }: Rejection,
-): string | undefined {
+export interface Permission {
+  verbs: readonly string[];
+  /** `plural.group/subresource`. */
+  resource: string;
+  namespace: string | undefined;
+}
+
+let rolesWith: (permission: Permission) => readonly string[] = () => [];
+
+/** From now on a refusal by RBAC names the files that grant what was missing. */
+export function findRolesWith(find: typeof rolesWith): void {
+  rolesWith = find;
+}
+
+const BY_AUTHORIZER = /User ".*" cannot (\w+) resource|is attempting to grant RBAC permissions/;
+const BY_POLICY = /denied (the )?request/;
+
+function afterForbidden({ verb, permissions = [verb], resource, namespace }: Purpose, cause: string) {
+  const [byAuthorizer, deniedVerb] = BY_AUTHORIZER.exec(cause) ?? [];
+  // The built-in plugins, such as quotas and pod security, start as the authorizer does. No read passes admission.
+  const isRead = ['get', 'list', 'watch'].includes(verb);
+  if (BY_POLICY.test(cause) || (!isRead && !byAuthorizer && cause.includes('is forbidden: '))) {
+    return "The cluster's admission control refused this, for the reason above. No role changes that.";
+  }
+  if (deniedVerb === 'impersonate') return 'Your own user needs the permission to impersonate, or leave out --as.';
+  if (!resource) return undefined;
+  const scope = namespace ? `in namespace ${namespace}` : 'cluster-wide';
+  const files = rolesWith({ verbs: permissions, resource, namespace });
+  const granted = files.length ? ` It is granted by ${files.join(' or ')}.` : '';
+  return `This needs the permission "${permissions.join('" and "')}" on "${resource}" ${scope}.${granted}`;
+}
+
+function nextStep(purpose: Purpose, { status, cause, misconfigured }: Rejection): string | undefined {
   if (misconfigured) return "Check the kubeconfig's server, certificate authority and credentials.";
   if (status === 401) return 'Log in again, or check the credentials in the kubeconfig.';
-  if (status === 403 && resource) {
-    return `This needs the permission "${permissions.join('" and "')}" on "${resource}" ${namespace ? `in namespace ${namespace}` : 'cluster-wide'}.`;
-  }
+  if (status === 403) return afterForbidden(purpose, cause);
   if (status === undefined) return 'Check that the API server can be reached, then run the command again.';
   if (status === 429 || status >= 500) return 'Run the command again when the API server is well.';
   return undefined;

@@ -55,7 +55,7 @@ export class Cluster implements ReadableCluster {
     signal: AbortSignal,
   ): Promise<Cluster> {
     const target = await resolveTarget(flags);
-    const access = new Access(target);
+    const access = new Access(target, options.warn);
     // A credential plugin may prompt, so it runs before any spinner does.
     await unlessAborted(access.credentials(), signal);
     const transport = new Transport(access, { ...options, compress: target.compress });

@@ -1,7 +1,7 @@
 // Command lines that the operator is offered for pasting. The plugin never runs them.
 
 /** Flags as kubectl names them, without dashes. */
-type Connection = readonly (readonly [flag: string, value: string])[];
+type Connection = readonly (readonly [flag: string, value?: string])[];
 
 // A process talks to one cluster, and nearly every error has a command to offer.
 let connection: Connection = [];
@@ -21,7 +21,7 @@ function quote(word: string): string {
  */
 export function kubectl(args: string | readonly string[]): string {
   const words = typeof args === 'string' ? args.split(' ') : args;
-  const flags = connection.flatMap(([flag, value]) => [`--${flag}`, value]);
+  const flags = connection.flatMap(([flag, value]) => [`--${flag}`, ...(value === undefined ? [] : [value])]);
   // kubectl takes no flag before the name of a plugin.
   return ['kubectl', ...words.toSpliced(words[0] === 'cozy' ? 1 : 0, 0, ...flags)].map(quote).join(' ');
 }

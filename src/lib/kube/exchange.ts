@@ -4,6 +4,7 @@ import https from 'node:https';
 import { gunzipSync } from 'node:zlib';
 import { formatDuration } from '../base/duration.ts';
 import { startTimer } from '../base/signals.ts';
+import { hostOf } from './proxy-choice.ts';
 
 export interface Reply {
   status: number;
@@ -33,7 +34,7 @@ function replyOf(response: http.IncomingMessage, chunks: readonly Buffer[]): Rep
 
 export async function exchange({ server, options, payload, timeoutMs, signal }: Exchange): Promise<Reply> {
   const request = (server.protocol === 'https:' ? https : http).request({
-    hostname: server.hostname.replace(/^\[|\]$/g, ''),
+    hostname: hostOf(server),
     port: server.port,
     ...options,
   });

@@ -12,6 +12,8 @@ import { type Rejection, rejectionOf } from './api-error.ts';
 // that ends without a status counts as a success. It passes v4 through to the kubelet as it is.
 const PROTOCOL = 'v4.channel.k8s.io';
 const CHANNEL = { stdout: 1, stderr: 2, status: 3 };
+// As kubectl does. A balancer cuts a stream that is silent, and formatting a disk prints nothing for minutes.
+const PING_MS = 5000;
 
 export interface ExecOutput {
   exitCode: number;
@@ -46,6 +48,7 @@ export async function streamCommand(url: string, options: ClientOptions, signal:
   const received = new Map(Object.values(CHANNEL).map((channel): [number, Buffer[]] => [channel, []]));
   const textOn = (channel: number) => Buffer.concat(received.get(channel) ?? []).toString();
 
+  const pings = setInterval(() => socket.readyState === socket.OPEN && socket.ping(), PING_MS);
   const ended = new Promise<StreamEnd>((resolve) => {
     let opened = false;
     socket.on('open', () => (opened = true));
@@ -64,5 +67,8 @@ export async function streamCommand(url: string, options: ClientOptions, signal:
       else resolve({ output: { exitCode, stdout: textOn(CHANNEL.stdout), stderr: textOn(CHANNEL.stderr) } });
     });
   });
-  return unlessAborted(ended, signal).finally(() => socket.terminate());
+  return unlessAborted(ended, signal).finally(() => {
+    clearInterval(pings);
+    socket.terminate();
+  });
 }

@@ -77,7 +77,8 @@ export class Exec {
     const query = { container, command: words, stdout: 'true', stderr: 'true' };
     const path = this.transport.locate(pathOf(Pod, pod, 'exec'), query);
     const connection = {
-      ...tls,
+      // The types of ws get checkServerIdentity wrong, too.
+      ...(tls as Omit<typeof tls, 'checkServerIdentity'>),
       agent,
       // The types of ws lack repeated headers, such as Impersonate-Group, but it passes them on.
       headers: { ...(headers as Record<string, string>), 'user-agent': options.userAgent },

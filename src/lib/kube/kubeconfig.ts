@@ -1,16 +1,19 @@
 // Finds and merges kubeconfig files by kubectl's rules, which client-node's own loader does not follow.
 import { existsSync } from 'node:fs';
+import { chown, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import os from 'node:os';
 import path from 'node:path';
+import { parseDocument } from 'yaml';
 import { setting } from '../base/environment.ts';
-import { isList, isRecord, type JsonObject, recordAt, stringAt, valueAt } from '../base/json.ts';
+import { isList, isRecord, type JsonObject, listAt, parseJson, recordAt, stringAt, valueAt } from '../base/json.ts';
 import { type FieldPath, type InputDocument, readDocuments } from '../input/documents.ts';
-import { InputError } from '../input/text.ts';
+import { InputError, readText } from '../input/text.ts';
 
 /** A named cluster, user or context, with the folder that its relative paths start at. */
 export interface Entry {
   fields: JsonObject;
   folder: string;
+  file?: string;
 }
 
 export interface Kubeconfig {
@@ -55,7 +58,7 @@ function entriesOf(document: InputDocument, section: (typeof SECTIONS)[number]):
     for (const [field, value] of Object.entries(fields)) {
       if (TEXT_FIELDS.test(field)) requireText(document, value, [key, index, section, field]);
     }
-    entries.set(name, { fields, folder });
+    entries.set(name, { fields, folder, file: document.file });
   }
   return entries;
 }
@@ -84,4 +87,33 @@ export async function loadKubeconfig(explicitFile: string | undefined): Promise<
     }
   }
   return merged;
+}
+
+/** A user's fields as they are in the file now. A pipe, as from `<(…)`, can be read only once. */
+export async function rereadUser(file: string, name: string): Promise<JsonObject | undefined> {
+  if (!existsSync(file) || !(await stat(file)).isFile()) return undefined;
+  return (await loadKubeconfig(file)).user.get(name)?.fields;
+}
+
+/** Sets `values` in a user's map at `place`, under the lock that kubectl takes. The file is replaced whole or not at all. */
+export async function updateUser(file: string, name: string, place: FieldPath, values: Record<string, string>) {
+  const real = await realpath(file);
+  const status = await stat(real);
+  if (!status.isFile()) throw new Error(`${file} is not a plain file`);
+  const [lock, draft] = [`${file}.lock`, `${real}.${process.pid}.new`];
+  await writeFile(lock, '', { flag: 'wx' });
+  try {
+    const text = await readText(real);
+    const document = parseDocument(text, { uniqueKeys: false });
+    const index = listAt(document.toJS(), 'users').findIndex((user) => stringAt(user, 'name') === name);
+    if (index < 0) throw new Error(`${file} has no user "${name}" any more`);
+    for (const [key, value] of Object.entries(values)) document.setIn(['users', index, 'user', ...place, key], value);
+    const updated = parseJson(text) ? `${JSON.stringify(document, null, 2)}\n` : document.toString({ lineWidth: 0 });
+    await writeFile(draft, updated, { flag: 'wx', mode: status.mode });
+    // Under sudo, the file must stay its owner's.
+    if (process.getuid?.() === 0) await chown(draft, status.uid, status.gid);
+    await rename(draft, real);
+  } finally {
+    await Promise.all([lock, draft].map((leftover) => rm(leftover, { force: true })));
+  }
 }

@@ -4,6 +4,11 @@ import { BlockList, isIP } from 'node:net';
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|::1)$/;
 
+/** Without the brackets of an IPv6 address. */
+export function hostOf({ hostname }: URL): string {
+  return hostname.replace(/^\[|\]$/g, '');
+}
+
 function isInRange(host: string, network: string, bits?: number): boolean {
   const [family, widest] = isIP(network) === 6 ? (['ipv6', 128] as const) : (['ipv4', 32] as const);
   if (isIP(host) !== isIP(network) || (bits ?? 0) > widest) return false;
@@ -31,7 +36,7 @@ export function proxyFor(server: URL, proxyUrl: string | undefined, env = proces
   const variable = (name: string) => env[name] || env[name.toLowerCase()] || '';
   const secure = server.protocol === 'https:';
   const proxy = variable(secure ? 'HTTPS_PROXY' : 'HTTP_PROXY');
-  const host = server.hostname.replace(/^\[|\]$/g, '');
+  const host = hostOf(server);
   if (!proxy || LOOPBACK.test(host)) return undefined;
   const port = server.port || (secure ? '443' : '80');
   const exemptions = variable('NO_PROXY').toLowerCase().split(',');

@@ -3,6 +3,7 @@ import type { Cluster, User } from '@kubernetes/client-node';
 import { existsSync } from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
+import { groupBy } from '../base/collections.ts';
 import { isAffirmative, setting } from '../base/environment.ts';
 import { UsageError } from '../base/errors.ts';
 import { type JsonObject, recordAt, stringAt, stringsAt, valueAt } from '../base/json.ts';
@@ -22,7 +23,16 @@ export interface TargetFlags {
   token?: string;
   certificateAuthority?: string;
   insecureSkipTlsVerify?: boolean;
+  tlsServerName?: string;
+  clientCertificate?: string;
+  clientKey?: string;
+  username?: string;
+  password?: string;
+  disableCompression?: boolean;
   as?: string;
+  asUid?: string;
+  /** Each is `key=value`. */
+  asUserExtra?: readonly string[];
   asGroups?: readonly string[];
 }
 
@@ -34,6 +44,7 @@ export interface Target {
   user: User;
   tokenFile: string | undefined;
   execPlugin: (Entry & { clusterInfo: JsonObject }) | undefined;
+  oidc: { name: string; file: string; fields: JsonObject } | undefined;
   impersonation: Record<string, string | string[]>;
   compress: boolean;
 }
@@ -72,28 +83,34 @@ function podServiceAccount(): { cluster: Entry; user: Entry } {
   };
 }
 
-function serverUrl(server: string): string {
-  const url = server.includes('://') ? server : `https://${server}`;
+function serverUrl(server: string, scheme: string): string {
+  const url = server.includes('://') ? server : `${scheme}://${server}`;
   if (!URL.canParse(url) || !/^https?:/i.test(url))
     throw new UsageError(`the server "${server}" is not an HTTP(S) URL`);
   return url.replace(/\/+$/, '');
 }
 
-function clusterOf(entry: Entry, flags: TargetFlags): Cluster {
+function clusterOf(entry: Entry, user: Entry, flags: TargetFlags): Cluster {
   if (flags.certificateAuthority && flags.insecureSkipTlsVerify) {
     throw new UsageError('--certificate-authority and --insecure-skip-tls-verify exclude each other');
   }
   // As in kubectl, either flag replaces all that the file says about trust.
   const trust = flags.certificateAuthority || flags.insecureSkipTlsVerify ? NO_ENTRY : entry;
+  // `-s localhost:8001` by itself is how `kubectl proxy` is reached.
+  const isBare =
+    entry === NO_ENTRY &&
+    !flags.certificateAuthority &&
+    !flags.insecureSkipTlsVerify &&
+    !Object.keys(user.fields).length;
   const cluster = {
     name: 'cluster',
-    server: serverUrl(flags.server || (textOf(entry, 'server') ?? '')),
+    server: serverUrl(flags.server || (textOf(entry, 'server') ?? ''), isBare ? 'http' : 'https'),
     caFile:
       flags.certificateAuthority ||
       (textOf(trust, 'certificate-authority-data') ? undefined : fileOf(trust, 'certificate-authority')),
     caData: textOf(trust, 'certificate-authority-data'),
     skipTLSVerify: flags.insecureSkipTlsVerify ?? isAffirmative(valueAt(trust.fields, 'insecure-skip-tls-verify')),
-    tlsServerName: flags.server ? undefined : textOf(entry, 'tls-server-name'),
+    tlsServerName: flags.tlsServerName || (flags.server ? undefined : textOf(entry, 'tls-server-name')),
     proxyUrl: textOf(entry, 'proxy-url'),
   };
   if (cluster.skipTLSVerify && (cluster.caFile ?? cluster.caData)) {
@@ -102,20 +119,58 @@ function clusterOf(entry: Entry, flags: TargetFlags): Cluster {
   return cluster;
 }
 
-function userOf(name: string, entry: Entry, flags: TargetFlags): User {
+/** The user's entry, with what the flags say in place of what it says. */
+function withFlags({ fields, ...origin }: Entry, flags: TargetFlags): Entry {
+  const { token, clientCertificate: certificate, clientKey: key, username, password } = flags;
+  const extra = groupBy(flags.asUserExtra ?? [], (pair) => pair.split('=')[0] ?? '');
+  if (flags.asUserExtra?.some((pair) => !/^[^=]+=/.test(pair))) throw new UsageError('--as-user-extra takes KEY=VALUE');
+  const given: JsonObject = {
+    ...(token && { token, tokenFile: undefined }),
+    ...(certificate && { 'client-certificate': path.resolve(certificate), 'client-certificate-data': undefined }),
+    ...(key && { 'client-key': path.resolve(key), 'client-key-data': undefined }),
+    ...(username && { username }),
+    ...(password && { password }),
+    ...(flags.as && { as: flags.as }),
+    ...(flags.asUid && { 'as-uid': flags.asUid }),
+    ...(flags.asGroups?.length && { 'as-groups': flags.asGroups }),
+    ...(extra.size && {
+      'as-user-extra': Object.fromEntries(
+        Array.from(extra, ([name, pairs]) => [name, pairs.map((pair) => pair.slice(name.length + 1))]),
+      ),
+    }),
+  };
+  const user = { ...origin, fields: { ...fields, ...given } };
+  if ((username || password) && hasToken(user))
+    throw new UsageError('--username and --password cannot be used with a token');
+  return user;
+}
+
+function hasToken(user: Entry): boolean {
+  return Boolean(textOf(user, 'token') ?? textOf(user, 'tokenFile'));
+}
+
+function isOidc({ fields }: Entry): boolean {
+  return stringAt(fields, 'auth-provider', 'name') === 'oidc';
+}
+
+function userOf(name: string, entry: Entry): User {
   const certData = textOf(entry, 'client-certificate-data');
   const keyData = textOf(entry, 'client-key-data');
-  return {
+  const user = {
     name,
-    token: flags.token || textOf(entry, 'token'),
+    token: textOf(entry, 'token'),
     certData,
     certFile: certData ? undefined : fileOf(entry, 'client-certificate'),
     keyData,
     keyFile: keyData ? undefined : fileOf(entry, 'client-key'),
     username: textOf(entry, 'username'),
     password: textOf(entry, 'password'),
-    authProvider: flags.token ? undefined : recordAt(entry.fields, 'auth-provider'),
+    authProvider: hasToken(entry) || isOidc(entry) ? undefined : recordAt(entry.fields, 'auth-provider'),
   };
+  if ((certData ?? user.certFile) && !(keyData ?? user.keyFile)) {
+    throw new UsageError("the client certificate has no key: pass --client-key, or set the kubeconfig's client-key");
+  }
+  return user;
 }
 
 /** Node sends a header as Latin-1, and the server reads it as UTF-8. */
@@ -123,12 +178,13 @@ function headerBytes(text: string): string {
   return Buffer.from(text).toString('latin1');
 }
 
-function impersonationOf(entry: Entry, flags: TargetFlags): Target['impersonation'] {
-  const user = flags.as || textOf(entry, 'as');
+function impersonationOf(entry: Entry): Target['impersonation'] {
+  const user = textOf(entry, 'as');
   const uid = textOf(entry, 'as-uid');
-  const groups = flags.asGroups?.length ? [...flags.asGroups] : stringsAt(entry.fields, 'as-groups');
+  const groups = stringsAt(entry.fields, 'as-groups');
   const extra = recordAt(entry.fields, 'as-user-extra') ?? {};
-  if (!user && (groups.length || uid)) throw new UsageError('impersonating a group or UID needs a user: pass --as');
+  if (!user && (groups.length || uid || Object.keys(extra).length))
+    throw new UsageError('impersonating a group or UID needs a user: pass --as');
   if (!user) return {};
   return {
     'impersonate-user': headerBytes(user),
@@ -163,17 +219,22 @@ export async function resolveTarget(flags: TargetFlags): Promise<Target> {
     const chosen = clusterName ? `cluster "${clusterName}"` : `context "${contextName ?? ''}"`;
     throw new UsageError(`the kubeconfig's ${chosen} names no server`, { next: 'Choose another with --context.' });
   }
-  const { cluster, user } = inPod ? podServiceAccount() : configured;
+  const { cluster, user: stored } = inPod ? podServiceAccount() : configured;
+  const user = withFlags(stored, flags);
   // As in kubectl, a credential that is at hand goes before the plugin.
-  const hasCredential = flags.token || STATIC_CREDENTIALS.some((key) => textOf(user, key));
+  const hasCredential = STATIC_CREDENTIALS.some((key) => textOf(user, key));
   const exec = hasCredential ? undefined : recordAt(user.fields, 'exec');
   return {
     context: inPod ? undefined : contextName,
-    cluster: clusterOf(cluster, flags),
-    user: userOf(userName ?? 'unknown', user, flags),
-    tokenFile: flags.token ? undefined : fileOf(user, 'tokenFile'),
+    cluster: clusterOf(cluster, user, flags),
+    user: userOf(userName ?? 'unknown', user),
+    tokenFile: fileOf(user, 'tokenFile'),
     execPlugin: exec && { fields: exec, folder: user.folder, clusterInfo: cluster.fields },
-    impersonation: impersonationOf(user, flags),
-    compress: !isAffirmative(valueAt(cluster.fields, 'disable-compression')),
+    oidc:
+      isOidc(user) && !hasToken(user)
+        ? { name: userName ?? '', file: user.file ?? '', fields: user.fields }
+        : undefined,
+    impersonation: impersonationOf(user),
+    compress: !flags.disableCompression && !isAffirmative(valueAt(cluster.fields, 'disable-compression')),
   };
 }

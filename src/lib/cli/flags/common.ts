@@ -62,6 +62,8 @@ export function outputFlag(...more: readonly string[]) {
 
 const helpGroup = 'CONNECTION';
 const connection = (helpValue: string, summary: string) => Flags.string({ summary, helpValue, helpGroup });
+const repeatable = (helpValue: string, summary: string) =>
+  Flags.string({ summary, helpValue, helpGroup, multiple: true, multipleNonGreedy: true });
 
 export const globalFlags = {
   output: outputFlag(),
@@ -69,18 +71,24 @@ export const globalFlags = {
   context: connection('NAME', 'Kubeconfig context to use.'),
   cluster: connection('NAME', 'Kubeconfig cluster to use.'),
   user: connection('NAME', 'Kubeconfig user to use.'),
-  server: connection('URL', 'Address of the API server.'),
-  token: connection('TOKEN', 'Bearer token.'),
+  server: Flags.string({ char: 's', summary: 'Address of the API server.', helpValue: 'URL', helpGroup }),
+  'tls-server-name': connection('NAME', "Name to expect in the server's certificate."),
   'certificate-authority': connection('FILE', "CA certificate to check the server's against."),
   'insecure-skip-tls-verify': Flags.boolean({ summary: "Do not check the server's certificate.", helpGroup }),
+  token: connection('TOKEN', 'Bearer token.'),
+  'client-certificate': connection('FILE', 'Certificate to log in with.'),
+  'client-key': connection('FILE', 'Key of that certificate.'),
+  username: connection('NAME', 'User for basic authentication.'),
+  password: connection('PASSWORD', 'Password for basic authentication.'),
   as: connection('USER', 'User to impersonate.'),
-  'as-group': Flags.string({
-    summary: 'Group to impersonate; repeatable.',
-    helpValue: 'GROUP',
-    helpGroup,
-    multiple: true,
-    multipleNonGreedy: true,
-  }),
+  'as-uid': connection('UID', 'UID to impersonate.'),
+  'as-group': repeatable('GROUP', 'Group to impersonate; repeatable.'),
+  'as-user-extra': repeatable('KEY=VALUE', 'Extra field to impersonate; repeatable.'),
+  'disable-compression': Flags.boolean({ summary: 'Ask for replies that are not compressed.', helpGroup }),
+  'warnings-as-errors': Flags.boolean({ summary: 'Exit 1 at the end if the API server sent a warning.', helpGroup }),
+  // Taken so that a script can pass one set of flags to both. The plugin caches nothing, and has no Kubernetes version.
+  'cache-dir': Flags.string({ hidden: true }),
+  'match-server-version': Flags.boolean({ hidden: true }),
   'request-timeout': Flags.custom<number>({
     parse: checked('a duration such as 30s', (text) => parseDuration(/^\d+$/.test(text) ? `${text}s` : text)),
   })({

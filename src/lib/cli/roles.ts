@@ -1,0 +1,37 @@
+// Which of the files under deploy/rbac grant a permission. They are read only after a refusal, so they cannot disagree.
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import { once } from '../base/collections.ts';
+import { listAt, stringAt, stringsAt } from '../base/json.ts';
+import { parseDocuments } from '../input/documents.ts';
+import type { Permission } from '../kube/api-error.ts';
+
+const FOLDER = 'deploy/rbac';
+
+function grants(role: unknown, { verbs, resource, namespace }: Permission): boolean {
+  const [, plural = '', group = '', subresource = ''] = /^([^./]+)\.?([^/]*)(\/.+)?$/.exec(resource) ?? [];
+  const has = (rule: unknown, field: string, value: string) =>
+    stringsAt(rule, field).some((listed) => listed === value || listed === '*');
+  const allows = (verb: string) => (rule: unknown) =>
+    has(rule, 'verbs', verb) && has(rule, 'apiGroups', group) && has(rule, 'resources', plural + subresource);
+  const reaches = stringAt(role, 'kind') === 'ClusterRole' || stringAt(role, 'metadata', 'namespace') === namespace;
+  return reaches && verbs.every((verb) => listAt(role, 'rules').some(allows(verb)));
+}
+
+/** `accounts` are how the names of the files start that suit the command, the best first: `read`, `migrate`. */
+export function roleFinder(root: string, accounts: readonly string[]): (permission: Permission) => string[] {
+  const folder = path.join(root, FOLDER);
+  const files = once(() =>
+    (existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: 'utf8' }) : [])
+      .filter((name) => name.endsWith('.yaml'))
+      .sort()
+      .map((name) => ({ name, objects: parseDocuments(name, readFileSync(path.join(folder, name), 'utf8')) })),
+  );
+  return (permission) => {
+    const granting = files()
+      .filter(({ objects }) => objects.some(({ value }) => grants(value, permission)))
+      .map(({ name }) => path.posix.join(FOLDER, ...name.split(path.sep)));
+    const suited = accounts.map((account) => granting.filter((file) => path.basename(file).startsWith(account)));
+    return suited.find(({ length }) => length) ?? granting;
+  };
+}
