@@ -89,7 +89,7 @@ rules:
     verbs: [list]
   # platform check and node check.
   - apiGroups: ['']
-    resources: [resourcequotas]
+    resources: [persistentvolumes, resourcequotas]
     verbs: [list]
   - apiGroups: [apps]
     resources: [statefulsets]

@@ -1,6 +1,7 @@
 // The checks that ask a program in a pod, through the real API server.
 import assert from 'node:assert/strict';
-import { mismatches, parseMembers } from '../../src/lib/checks/platform/ovn.ts';
+import { mismatches } from '../../src/lib/checks/platform/ovn.ts';
+import { parseMembers } from '../../src/lib/health/ovn.ts';
 import { useSandbox } from '../support/hooks.ts';
 import { condition, deployment, node, object } from '../support/objects.ts';
 import { gist, linstorController, platformCheck, platformPackage, replica, running } from './support.ts';
@@ -81,6 +82,13 @@ describe('the check ovn', () => {
     assert.equal(result.findings[0].message, 'OVN_Southbound has the stray member 192.0.2.7, lacks node cp2');
   });
 
+  it('is skipped only if the release is gone as well as the Deployment', async () => {
+    await sandbox.reset([object('HelmRelease', 'cozy-kubeovn/kubeovn')]);
+    assert.deepEqual(gist(await check()), ['fail', 'Deployment cozy-kubeovn/ovn-central: fail missing']);
+    await sandbox.store.delete('HelmRelease cozy-kubeovn/kubeovn');
+    assert.deepEqual(gist(await check()), ['skipped']);
+  });
+
   it('takes MASTER_NODES in place of the nodes', async () => {
     const values = { networking: { kubeovn: { MASTER_NODES: '192.0.2.1, 192.0.2.7' } } };
     await reset(central('ready', true), platformPackage(values));
@@ -88,9 +96,9 @@ describe('the check ovn', () => {
     assert.deepEqual(gist(await check()), ['pass']);
   });
 
-  it('is unknown without a Ready pod, or with a broken stream', async () => {
+  it('fails with a member down, and is unknown with a broken stream', async () => {
     await reset(central('starting', false));
-    assert.deepEqual(gist(await check()), ['unknown']);
+    assert.deepEqual(gist(await check()), ['fail', 'Deployment cozy-kubeovn/ovn-central: fail member-down']);
     await sandbox.store.create(central('ready', true));
     sandbox.kubelet.answer(/cluster\/status/, { ...members(1, 2), end: 'cut' });
     assert.deepEqual(gist(await check()), ['unknown']);
@@ -104,6 +112,8 @@ describe('the check linstor', () => {
   it('passes, fails and is unknown where `linstor status --check` exits 0, 3 and 1', async () => {
     await sandbox.reset();
     assert.deepEqual(gist(await check()), ['skipped']);
+    await sandbox.reset([object('HelmRelease', 'cozy-linstor/linstor')]);
+    assert.deepEqual(gist(await check()), ['fail', 'Deployment cozy-linstor/linstor-controller: fail missing']);
 
     const satellite = object('LinstorSatellite', 'w1', { status: { conditions: [condition('Available', true)] } });
     await sandbox.reset([sandbox.kubelet.node('w1'), satellite, ...linstorController('w1')]);

@@ -1,17 +1,28 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
+import { checkNode } from '../../src/lib/checks/node/index.ts';
 import { judgeQuorum } from '../../src/lib/checks/node/quorum.ts';
-import { judgeEviction } from '../../src/lib/checks/node/vms.ts';
+import { connect } from '../support/connect.ts';
 import { useSandbox } from '../support/hooks.ts';
-import { condition, node, object } from '../support/objects.ts';
-import { boundClaim, controlledBy, gist, linstorController, nodeCheck, replica, resultOf, running } from './support.ts';
+import { condition, deployment, node, object } from '../support/objects.ts';
+import {
+  boundClaim,
+  controlledBy,
+  EVERY_CHECK,
+  gist,
+  linstorController,
+  nodeCheck,
+  replica,
+  resultOf,
+  running,
+} from './support.ts';
 
 const CORDONED = { spec: { unschedulable: true } };
 
-function instance(place, { nodeName = 'w1', phase = 'Running', strategy, migratable } = {}) {
+function instance(place, { nodeName = 'w1', phase = 'Running', strategy, migratable, ...spec } = {}) {
   const conditions = migratable === undefined ? [] : [condition('LiveMigratable', migratable, { message: 'a GPU' })];
   return object('VirtualMachineInstance', place, {
-    spec: { evictionStrategy: strategy },
+    spec: { evictionStrategy: strategy, ...spec },
     status: { nodeName, phase, conditions },
   });
 }
@@ -24,7 +35,9 @@ function tightBudget(place, matchLabels) {
 }
 
 describe('quorum', () => {
-  it('passes exactly when a majority stays Ready, and fails only on members that are down', () => {
+  const ETCD = { 'node-role.kubernetes.io/etcd': 'true' };
+
+  it('passes exactly when a majority stays, and fails only on members that are away', () => {
     const peer = fc.record({
       ready: fc.boolean(),
       controlPlane: fc.boolean(),
@@ -34,9 +47,10 @@ describe('quorum', () => {
       fc.property(fc.boolean(), fc.array(peer, { maxLength: 8 }), (ready, peers) => {
         const others = peers.map((traits, index) => node(`n${index}`, traits));
         const { verdict, findings } = judgeQuorum(node('me', { controlPlane: true, ready }), others);
-        const up = peers.filter((one) => one.controlPlane && one.ready).length;
-        const down = peers.flatMap((one, index) => (one.controlPlane && !one.ready ? [`Node n${index}`] : []));
-        const expected = up > down.length + 1 ? ['pass'] : down.length ? ['fail', ...down] : ['warn', 'Node me'];
+        const stays = (one) => one.ready && !(ready && one.spec.unschedulable);
+        const up = peers.filter((one) => one.controlPlane && stays(one)).length;
+        const away = peers.flatMap((one, index) => (one.controlPlane && !stays(one) ? [`Node n${index}`] : []));
+        const expected = up > away.length + 1 ? ['pass'] : away.length ? ['fail', ...away] : ['warn', 'Node me'];
         assert.deepEqual([verdict, ...findings.map(({ object }) => object)], expected);
       }),
     );
@@ -45,23 +59,17 @@ describe('quorum', () => {
   it('does not apply to a worker', () => {
     assert.equal(judgeQuorum(node('w1'), [node('cp1', { controlPlane: true, ready: false })]).verdict, 'skipped');
   });
-});
 
-describe('the eviction of a VM', () => {
-  for (const [strategy, byDefault, migratable, reason] of [
-    [undefined, undefined, true, 'shutdown'],
-    [undefined, 'LiveMigrate', true, undefined],
-    [undefined, 'LiveMigrate', undefined, 'not-migratable'],
-    ['None', 'LiveMigrate', true, 'shutdown'],
-    ['LiveMigrate', 'None', false, 'not-migratable'],
-    ['LiveMigrateIfPossible', undefined, true, undefined],
-    ['LiveMigrateIfPossible', undefined, false, 'shutdown'],
-    ['External', 'LiveMigrate', true, 'external'],
-  ]) {
-    it(`is ${reason ?? 'a migration'} for strategy ${strategy}, default ${byDefault}, migratable ${migratable}`, () => {
-      assert.equal(judgeEviction(instance('t/vm', { strategy, migratable }), byDefault)?.reason, reason);
-    });
-  }
+  it('counts the etcd nodes alone where there are any, and asks of the others only for another API server', () => {
+    const [a, b, c] = ['a', 'b', 'c'].map((name) => node(name, { labels: ETCD, ready: name !== 'c' }));
+    const [api, spare] = ['api', 'spare'].map((name) => node(name, { controlPlane: true }));
+    assert.deepEqual(gist(judgeQuorum(a, [b, c, api, spare])), ['fail', 'Node c: fail not-ready']);
+    assert.deepEqual(gist(judgeQuorum(api, [a, b, c, spare])), ['pass']);
+    assert.deepEqual(gist(judgeQuorum(api, [a, b, c, { ...spare, ...CORDONED }])), [
+      'warn',
+      'Node api: warn no-redundancy',
+    ]);
+  });
 });
 
 describe('node check', () => {
@@ -83,25 +91,106 @@ describe('node check', () => {
     assert.deepEqual(await check('bare-pods'), ['warn', 'Pod t/adopted: warn no-controller']);
   });
 
-  it('lets a PostgreSQL primary go only if a real standby runs on a node that takes work', async () => {
-    const of = (name, more) => ({ labels: { 'cnpg.io/cluster': name, ...more } });
-    const primary = { 'cnpg.io/instanceRole': 'primary' };
-    const held = ['cordoned', 'foreign', 'local', 'pooled', 'unready'];
+  it('promises a PostgreSQL switchover only where CloudNativePG would make one', async () => {
+    const of = (name, role) => ({ labels: { 'cnpg.io/cluster': name, 'cnpg.io/instanceRole': role } });
+    const standby = (place, nodeName, more) =>
+      running(place, nodeName, { ...of(/\/(\w+)/.exec(place)[1], 'replica'), ...more });
+    const held = ['cordoned', 'foreign', 'local', 'pooled', 'unready', 'lagging', 'parked'];
+    const moved = ['sound', 'beside', 'unplaced'];
     await sandbox.reset([
       node('w1'),
       node('w2'),
       node('w3', CORDONED),
-      tightBudget('t/primaries', primary),
-      ...[...held, 'sound'].map((name) => running(`t/${name}`, 'w1', of(name, primary))),
-      running('t/cordoned-2', 'w3', of('cordoned')),
-      running('other/foreign-2', 'w2', of('foreign')),
-      running('t/local-2', 'w1', of('local')),
-      running('t/pooled-rw', 'w2', of('pooled', { 'cnpg.io/poolerName': 'rw' })),
-      running('t/unready-2', 'w2', { ...of('unready'), ready: false }),
-      running('t/sound-2', 'w2', of('sound')),
+      tightBudget('t/primaries', { 'cnpg.io/instanceRole': 'primary' }),
+      ...[...held, ...moved].map((name) => running(`t/${name}`, 'w1', of(name, 'primary'))),
+      standby('t/cordoned-2', 'w3'),
+      standby('other/foreign-2', 'w2'),
+      standby('t/local-2', 'w1'),
+      running('t/pooled-rw', 'w2', of('pooled')),
+      standby('t/unready-2', 'w2', { ready: false }),
+      ...['lagging', 'parked', ...moved].map((name) => standby(`t/${name}-2`, 'w2')),
+      standby('t/lagging-3', 'w2', { ready: false }),
+      standby('t/parked-3', 'w3'),
+      standby('t/beside-3', 'w1'),
+      standby('t/unplaced-3', undefined, { status: { phase: 'Pending' } }),
     ]);
-    const expected = [...held.map((name) => `Pod t/${name}: fail blocked`), 'Pod t/sound: warn switchover'];
-    assert.deepEqual(await check('budgets'), ['fail', ...expected.sort()]);
+    const expected = [
+      ...held.map((name) => `Pod t/${name}: fail blocked`),
+      ...moved.map((name) => `Pod t/${name}: warn switchover`),
+    ];
+    const result = await nodeCheck(sandbox, 'budgets', 'w1');
+    assert.deepEqual(gist(result), ['fail', ...expected.sort()]);
+    assert.match(result.findings.find(({ object }) => object === 'Pod t/parked').message, /parked-3 is on w3/);
+  });
+
+  it('judges a VM by its strategy, then by whether it can migrate and has somewhere to go', async () => {
+    const pinned = { migratable: true, nodeSelector: { rack: 'a' } };
+    const cases = [
+      [{ migratable: true }, 'warn shutdown'],
+      [{ strategy: 'None', ...pinned }, 'warn shutdown'],
+      [{ strategy: 'LiveMigrate' }, 'fail not-migratable'],
+      [{ strategy: 'LiveMigrate', ...pinned }, 'fail nowhere-to-go'],
+      [{ strategy: 'LiveMigrateIfPossible', migratable: false }, 'warn shutdown'],
+      [{ strategy: 'External', migratable: true }, 'warn external'],
+      [{ strategy: 'External', migratable: false }, 'warn external'],
+      [{ strategy: 'External', ...pinned }, 'fail nowhere-to-go'],
+    ];
+    await sandbox.reset([
+      node('w1'),
+      node('w2'),
+      instance('t/moves', { strategy: 'LiveMigrateIfPossible', migratable: true }),
+      ...cases.map(([traits], index) => instance(`t/vm-${index}`, traits)),
+    ]);
+    const expected = cases.map(([, finding], index) => `VirtualMachineInstance t/vm-${index}: ${finding}`);
+    assert.deepEqual(await check('vms'), ['fail', ...expected]);
+  });
+
+  it("counts OVN's members on available nodes, if a Ready one is here", async () => {
+    const central = deployment('cozy-kubeovn/ovn-central');
+    const names = ['w1', 'w2', 'w3'];
+    await sandbox.reset([
+      ...names.map((name) => node(name)),
+      { ...central, spec: { ...central.spec, replicas: 3 } },
+      ...names.map((name) => running(`cozy-kubeovn/on-${name}`, name, { labels: { app: 'ovn-central' } })),
+    ]);
+    assert.deepEqual(await check('ovn'), ['pass']);
+    await sandbox.store.patch('Node w3', CORDONED);
+    assert.deepEqual(await check('ovn'), ['fail', 'Deployment cozy-kubeovn/ovn-central: fail no-quorum']);
+    await sandbox.store.patch('Deployment cozy-kubeovn/ovn-central', { spec: { replicas: 2 } });
+    assert.deepEqual(await check('ovn'), ['warn', 'Deployment cozy-kubeovn/ovn-central: warn no-redundancy']);
+    await sandbox.store.delete('Pod cozy-kubeovn/on-w1');
+    assert.deepEqual(await check('ovn'), ['pass']);
+  });
+
+  it('judges all nodes as it does each, from one reading', async () => {
+    await sandbox.reset([
+      sandbox.kubelet.node('w1'),
+      node('w2'),
+      node('w3', CORDONED),
+      ...linstorController('w1'),
+      boundClaim('t/data', 'pvc-1'),
+      tightBudget('t/db', { 'cnpg.io/cluster': 'db' }),
+      running('t/db-1', 'w2', {
+        labels: { 'cnpg.io/cluster': 'db', 'cnpg.io/instanceRole': 'primary' },
+        spec: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] },
+      }),
+    ]);
+    sandbox.kubelet.answer(/resource list/, { stdout: [[replica('pvc-1', 'w2', ['UpToDate'])]] });
+    const { json } = await sandbox.cozy('node check --all -o json', { exit: 3 });
+    const lists = sandbox.proxy.lines.filter((line) => /\/(nodes|pods|persistent\w+|poddis\w+|exec)$/.test(line));
+    assert.deepEqual(lists, [...new Set(lists)]);
+    assert.deepEqual(
+      json.nodes.map(({ verdict }) => verdict),
+      ['warn', 'fail', 'warn'],
+    );
+    for (const { node: name, ...report } of json.nodes) {
+      const { checks } = await checkNode(await connect(sandbox), name, EVERY_CHECK);
+      assert.deepEqual(report.checks.map(gist), checks.map(gist));
+    }
+    const { stdout } = await sandbox.cozy('node check --all', { exit: 3 });
+    assert.match(stdout, /^FAIL Do not drain w2 yet[^]*peers on w1, w2: 1 finding/);
+    await sandbox.cozy('node check w1 --all', { exit: 2 });
+    await sandbox.cozy('node check', { exit: 2 });
   });
 
   it('fails a VM that has nowhere to migrate to', async () => {
@@ -146,6 +235,7 @@ describe('node check', () => {
       assert.deepEqual(await check('replicas'), [
         'fail',
         'PersistentVolumeClaim t/db: fail last-replica',
+        'Resource pvc-behind: fail last-replica',
         'Resource pvc-half: fail last-replica',
         'Resource pvc-local: warn unreplicated',
         'Resource pvc-lone: warn unreplicated',
@@ -158,7 +248,17 @@ describe('node check', () => {
       assert.match(resultOf(json, 'replicas').summary, /database is locked/);
       assert.deepEqual(
         json.checks.map(({ id, verdict }) => `${id} ${verdict}`),
-        ['node pass', 'quorum skipped', 'peers pass', 'budgets pass', 'bare-pods pass', 'vms pass', 'replicas unknown'],
+        [
+          'node pass',
+          'quorum skipped',
+          'peers pass',
+          'budgets pass',
+          'bare-pods pass',
+          'vms pass',
+          'replicas unknown',
+          'ovn skipped',
+          'placement warn',
+        ],
       );
       assert.deepEqual(sandbox.proxy.writes, []);
     });

@@ -1,32 +1,45 @@
-import { Args } from '@oclif/core';
-import { checkNode, NODE_CHECKS } from '../../lib/checks/node/index.ts';
+import { Args, Flags } from '@oclif/core';
+import { UsageError } from '../../lib/base/errors.ts';
+import { allNodesView } from '../../lib/checks/node/all-view.ts';
+import { checkAllNodes, checkNode, NODE_CHECKS, type NodeReport } from '../../lib/checks/node/index.ts';
+import { nodeReportView } from '../../lib/checks/views/report.ts';
 import { CheckCommand } from '../../lib/cli/check-command.ts';
 import { checkFlags, runOptions } from '../../lib/cli/flags/checks.ts';
-import { nodeReportView } from '../../lib/checks/views/report.ts';
+
+const suitesOf = (reports: readonly NodeReport[]) =>
+  Object.fromEntries(reports.map((report) => [`node check ${report.node}`, report]));
 
 export default class NodeCheck extends CheckCommand<typeof NodeCheck> {
   static override summary = 'Say whether a node can be drained and rebooted now.';
-  static override description = `Looks at etcd's quorum, disruption budgets, pods that nothing brings back, VMs that cannot migrate, and volumes whose last up-to-date replica is on the node. It only reads.
+  static override description = `Asks everything that has a quorum (etcd, DRBD, OVN) whether it can do without the node, and every pod and VM whether it may leave and has somewhere to go. It only reads.
 
 Exits 3 if a check fails, 1 if one could not read what it needs, and 0 otherwise, also with warnings.`;
 
   static override examples = [
-    {
-      description: 'Drain a node only if nothing stands in the way:',
-      command: '<%= config.bin %> <%= command.id %> srv2 && kubectl drain srv2 --ignore-daemonsets',
-    },
+    { description: 'Before a reboot:', command: '<%= config.bin %> <%= command.id %> srv2' },
+    { description: 'Days before the maintenance window:', command: '<%= config.bin %> <%= command.id %> --all' },
     {
       description: 'Check without exec into the LINSTOR controller:',
       command: '<%= config.bin %> <%= command.id %> srv2 --skip replicas -o json',
     },
   ];
 
-  static override args = { node: Args.string({ description: 'Name of the node.', required: true, ignoreStdin: true }) };
-  static override flags = { ...checkFlags(NODE_CHECKS) };
+  static override args = { node: Args.string({ description: 'Name of the node.', ignoreStdin: true }) };
+  static override flags = {
+    all: Flags.boolean({ summary: 'Judge every node, each as if it alone went.' }),
+    ...checkFlags(NODE_CHECKS),
+  };
 
   async run() {
+    const { node } = this.args;
+    if (node ? this.flags.all : !this.flags.all) throw new UsageError('name one node, or pass --all');
     const options = await runOptions(this.flags, NODE_CHECKS);
-    const report = await checkNode(await this.connect(), this.args.node, options);
-    return this.conclude(report, nodeReportView, { [`node check ${report.node}`]: report }, options);
+    const cluster = await this.connect();
+    if (node) {
+      const report = await checkNode(cluster, node, options);
+      return this.conclude(report, nodeReportView, suitesOf([report]), options);
+    }
+    const all = await checkAllNodes(cluster, options);
+    return this.conclude(all, allNodesView, suitesOf(all.nodes), options);
   }
 }

@@ -19,6 +19,7 @@ export const Job = defineKind('batch/v1', 'Job');
 export const Lease = defineKind('coordination.k8s.io/v1', 'Lease');
 export const Namespace = defineKind('v1', 'Namespace');
 export const Node = defineKind('v1', 'Node');
+export const PersistentVolume = defineKind('v1', 'PersistentVolume');
 export const PersistentVolumeClaim = defineKind('v1', 'PersistentVolumeClaim');
 export const Pod = defineKind('v1', 'Pod');
 export const PodDisruptionBudget = defineKind('policy/v1', 'PodDisruptionBudget');
@@ -41,6 +42,7 @@ export const BUILT_IN_KINDS: readonly Kind[] = [
   Lease,
   Namespace,
   Node,
+  PersistentVolume,
   PersistentVolumeClaim,
   Pod,
   PodDisruptionBudget,

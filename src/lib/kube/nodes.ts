@@ -1,4 +1,4 @@
-import { valueAt } from '../base/json.ts';
+import { listAt, stringAt, valueAt } from '../base/json.ts';
 import { type KubeObject, labelOf } from './objects.ts';
 
 export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
@@ -9,4 +9,15 @@ export function isControlPlane(node: KubeObject): boolean {
 
 export function isCordoned(node: KubeObject): boolean {
   return valueAt(node, 'spec', 'unschedulable') === true;
+}
+
+/** On k3s and RKE2, where such a node may have no other role. */
+export function isEtcd(node: KubeObject): boolean {
+  return labelOf(node, 'node-role.kubernetes.io/etcd') !== undefined;
+}
+
+export function internalIpsOf(node: KubeObject): string[] {
+  return listAt(node, 'status', 'addresses')
+    .filter((address) => stringAt(address, 'type') === 'InternalIP')
+    .map((address) => stringAt(address, 'address') ?? '');
 }

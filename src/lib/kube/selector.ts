@@ -1,18 +1,30 @@
+// Label and node selectors, as the API server and the scheduler read them.
 import { listAt, recordAt, stringAt, stringsAt } from '../base/json.ts';
 import { type KubeObject, labelOf } from './objects.ts';
 
-function meets(pod: KubeObject, expression: unknown): boolean {
-  const value = labelOf(pod, stringAt(expression, 'key') ?? '');
-  const isListed = value !== undefined && stringsAt(expression, 'values').includes(value);
-  switch (stringAt(expression, 'operator')) {
+const WHOLE_NUMBER = /^[+-]?\d+$/;
+
+/** `valueOf` gives the label or field that the expression's key names. */
+function meets(expression: unknown, valueOf: (key: string) => string | undefined): boolean {
+  const value = valueOf(stringAt(expression, 'key') ?? '');
+  const values = stringsAt(expression, 'values');
+  const operator = stringAt(expression, 'operator');
+  switch (operator) {
     case 'In':
-      return isListed;
+      return value !== undefined && values.includes(value);
     case 'NotIn':
-      return !isListed;
+      return value === undefined || !values.includes(value);
     case 'Exists':
       return value !== undefined;
     case 'DoesNotExist':
       return value === undefined;
+    case 'Gt':
+    case 'Lt': {
+      const [bound = ''] = values;
+      if (value === undefined || values.length !== 1 || ![value, bound].every((text) => WHOLE_NUMBER.test(text)))
+        return false;
+      return operator === 'Gt' ? BigInt(value) > BigInt(bound) : BigInt(value) < BigInt(bound);
+    }
     default:
       return false;
   }
@@ -25,6 +37,20 @@ export function selects(owner: KubeObject, pod: KubeObject): boolean {
     selector !== undefined &&
     owner.metadata.namespace === pod.metadata.namespace &&
     Object.entries(recordAt(selector, 'matchLabels') ?? {}).every(([key, value]) => labelOf(pod, key) === value) &&
-    listAt(selector, 'matchExpressions').every((expression) => meets(pod, expression))
+    listAt(selector, 'matchExpressions').every((expression) => meets(expression, (key) => labelOf(pod, key)))
   );
+}
+
+/** Whether one of the `nodeSelectorTerms` of a required node affinity takes `node`. An empty term takes none. */
+export function selectsNode(required: unknown, node: KubeObject): boolean {
+  return listAt(required, 'nodeSelectorTerms').some((term) => {
+    const [byLabel, byField] = [listAt(term, 'matchExpressions'), listAt(term, 'matchFields')];
+    return (
+      byLabel.length + byField.length > 0 &&
+      byLabel.every((expression) => meets(expression, (key) => labelOf(node, key))) &&
+      byField.every((expression) =>
+        meets(expression, (key) => (key === 'metadata.name' ? node.metadata.name : undefined)),
+      )
+    );
+  });
 }

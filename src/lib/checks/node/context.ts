@@ -1,45 +1,57 @@
-import { once } from '../../base/collections.ts';
+import { groupBy, once } from '../../base/collections.ts';
 import { Failure } from '../../base/errors.ts';
 import { someOf } from '../../base/words.ts';
-import type { ReadableCluster } from '../../kube/cluster.ts';
-import { Node, Pod } from '../../kube/kinds.ts';
-import { isCordoned } from '../../kube/nodes.ts';
-import type { KubeObject } from '../../kube/objects.ts';
-import { list, type Reader } from '../../kube/reader.ts';
-import type { Check } from '../check.ts';
-import { SharedReader } from '../shared-reader.ts';
-import { isReady } from '../../health/status.ts';
+import type { Component } from '../../cozystack/components.ts';
+import { linstorIn } from '../../features/linstor/controller.ts';
+import { findLinstor } from '../../features/linstor/installation.ts';
+import { readReplicas } from '../../features/linstor/replicas.ts';
+import type { Obstacle } from '../../health/drain/obstacle.ts';
+import { DrainReading } from '../../health/drain/reading.ts';
+import { findOvn } from '../../health/ovn.ts';
+import { idOf, type KubeObject, type Observed } from '../../kube/objects.ts';
+import type { Reader } from '../../kube/reader.ts';
+import { type Check, type CheckFinding, fail, warn } from '../check.ts';
 
-export type NodeCheck = Check<NodeContext>;
+/** What the checks of any number of nodes share. LINSTOR too is asked once. */
+export class NodeReading extends DrainReading {
+  readonly ovn = once(() => findOvn(this.reader));
+  readonly linstor = once(() => findLinstor(this.reader));
+  readonly resources = once(async () => groupBy(await readReplicas(linstorIn(this)), ({ resource }) => resource));
+
+  async node(name: string): Promise<Observed> {
+    const all = await this.nodes();
+    const node = all.find(({ metadata }) => metadata.name === name);
+    if (node) return node;
+    const names = all.map(({ metadata }) => metadata.name);
+    throw new NoSuchNode(`Node ${name} does not exist`, {
+      next: names.length ? `This cluster has ${someOf(names, 10)}.` : 'This cluster has no nodes: check the context.',
+    });
+  }
+}
 
 export class NoSuchNode extends Failure {}
 
-/** What the checks of one node share. Each read is made once, when the first of them asks. */
-export class NodeContext {
-  readonly reader: Reader;
+export interface NodeContext {
+  reader: Reader;
+  reading: NodeReading;
+  name: string;
+}
 
-  constructor(
-    readonly cluster: ReadableCluster,
-    readonly name: string,
-  ) {
-    this.reader = new SharedReader(cluster.reader);
-  }
+export type NodeCheck = Check<NodeContext>;
 
-  readonly pods = once(() => list(this.reader, Pod, { fields: { 'spec.nodeName': this.name } }));
+/** `kubectl` is the command that explains it. */
+export function findingOf<Reason extends string>(
+  { verdict, reason, object, message, budgets }: Obstacle<Reason>,
+  kubectl?: string,
+): CheckFinding<Reason> {
+  const extras = { ...(budgets.length > 0 && { related: budgets.map(idOf) }), kubectl };
+  return (verdict === 'fail' ? fail : warn)(reason, object, message, extras);
+}
 
-  readonly nodes = once(async (): Promise<{ node: KubeObject; others: KubeObject[] }> => {
-    const all = await list(this.reader, Node);
-    const node = all.find(({ metadata }) => metadata.name === this.name);
-    if (node) return { node, others: all.filter((other) => other !== node) };
-    const names = all.map(({ metadata }) => metadata.name);
-    throw new NoSuchNode(`Node ${this.name} does not exist`, {
-      next: names.length ? `This cluster has ${someOf(names, 10)}.` : 'This cluster has no nodes: check the context.',
-    });
+/** Throws, and so makes the check unknown, if the component has lost its Deployment. */
+export function deploymentOf({ id, deployment }: Component): KubeObject {
+  if (deployment) return deployment;
+  throw new Failure(`${id} does not exist, though its HelmRelease does`, {
+    next: 'Bring it back before any node goes.',
   });
-
-  /** The names of the other nodes that can take work: Ready and not cordoned. */
-  async destinations(): Promise<Set<string>> {
-    const { others } = await this.nodes();
-    return new Set(others.filter((node) => isReady(node) && !isCordoned(node)).map(({ metadata }) => metadata.name));
-  }
 }

@@ -7,9 +7,12 @@ const REMEDY = 'Fewer nodes can take the evicted pods. Bring these back first, o
 
 export const peers: NodeCheck = {
   id: 'peers',
-  async run(context) {
-    const { others } = await context.nodes();
+  async run({ reading, name }) {
+    const others = await reading.othersThan(name);
     const clean = others.length ? `${count(others.length, 'other node')} Ready, none cordoned` : 'no other nodes';
-    return judged(others.map(judgeAvailability), clean, { 'not-ready': REMEDY, cordoned: REMEDY });
+    return judged(others.map(judgeAvailability), clean, {
+      'not-ready': { summary: ['other node', 'not Ready'], remedy: REMEDY },
+      cordoned: { summary: ['other node', 'cordoned'], remedy: REMEDY },
+    });
   },
 };

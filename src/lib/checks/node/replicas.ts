@@ -1,55 +1,44 @@
-import { groupBy } from '../../base/collections.ts';
-import { stringAt } from '../../base/json.ts';
+import { indexBy } from '../../base/collections.ts';
 import { count } from '../../base/words.ts';
+import { lossWithout } from '../../features/linstor/without-node.ts';
 import { PersistentVolumeClaim } from '../../kube/kinds.ts';
-import { idOf } from '../../kube/objects.ts';
-import { linstorIn } from '../../features/linstor/controller.ts';
-import { readReplicas, type Replica } from '../../features/linstor/replicas.ts';
-import { fail, judged, warn } from '../check.ts';
-import { findController, WITHOUT_LINSTOR } from '../linstor-controller.ts';
-import type { NodeCheck } from './context.ts';
+import { idFor } from '../../kube/objects.ts';
+import { fail, judged, skipped, warn } from '../check.ts';
+import { deploymentOf, type NodeCheck } from './context.ts';
 
-/** `others` are the disks of the same resource on other nodes. */
-function judge(disk: Replica, others: readonly Replica[], object: string) {
-  if (!others.length) return warn('unreplicated', object, 'has its only disk on this node');
-  const isLastOfAVolume = disk.diskStates.some(
-    (state, volume) => state === 'UpToDate' && !others.some(({ diskStates }) => diskStates[volume] === 'UpToDate'),
-  );
-  if (!isLastOfAVolume) return undefined;
-  const elsewhere = others.map(({ node, diskStates }) => `${diskStates.join('/') || 'no disk state'} on ${node}`);
-  return fail('last-replica', object, `is UpToDate only on this node (${elsewhere.join(', ')})`, {
-    kubectl: 'cozy linstor wait-ready --synced',
-  });
-}
+const WAIT = 'cozy linstor wait-ready --synced';
 
 export const replicas: NodeCheck = {
   id: 'replicas',
-  async run({ cluster, reader, name }) {
-    if (!(await findController(reader))) return WITHOUT_LINSTOR;
-    const [all, claims] = await Promise.all([
-      readReplicas(linstorIn(cluster)),
-      cluster.reader.collect(
-        PersistentVolumeClaim,
-        {},
-        (claim) => [stringAt(claim, 'spec', 'volumeName'), idOf(claim)] as const,
-      ),
-    ]);
-    const claimOf = new Map(claims);
-    const disks = all.filter(({ diskless }) => !diskless);
-    const here = disks.filter(({ node }) => node === name);
-    const elsewhere = groupBy(
-      disks.filter(({ node }) => node !== name),
-      ({ resource }) => resource,
-    );
-    return judged(
-      here.map((disk) =>
-        judge(disk, elsewhere.get(disk.resource) ?? [], claimOf.get(disk.resource) ?? `Resource ${disk.resource}`),
-      ),
-      `${count(here.length, 'replica')} here, none the last good one`,
-      {
-        'last-replica': 'Its workload would stop with this node. Wait until another replica is UpToDate.',
-        unreplicated: 'Local storage is away for the reboot, and its pods cannot start elsewhere. Tell their owners.',
+  async run({ reading, name }) {
+    const linstor = await reading.linstor();
+    if (!linstor) return skipped('LINSTOR is not installed');
+    deploymentOf(linstor);
+    const [resources, claims] = await Promise.all([reading.resources(), reading.claims()]);
+    const claimOf = indexBy(claims, ({ volume }) => volume);
+    const here = [...resources].filter(([, all]) => all.some(({ node }) => node === name));
+    const findings = here.map(([resource, all]) => {
+      const loss = lossWithout(name, all);
+      if (!loss) return undefined;
+      const claim = claimOf.get(resource);
+      const object = claim ? idFor(PersistentVolumeClaim, claim) : `Resource ${resource}`;
+      return (loss.reason === 'unreplicated' ? warn : fail)(loss.reason, object, loss.message);
+    });
+    return judged(findings, `${count(here.length, 'replica')} here, and every volume can do without`, {
+      'last-replica': {
+        summary: ['volume', 'with no good copy elsewhere'],
+        remedy: 'Its workload would stop with this node. Wait until another replica is UpToDate.',
+        kubectl: WAIT,
       },
-    );
+      'no-quorum': {
+        summary: ['volume', 'that would lose quorum'],
+        remedy: 'DRBD would stop its I/O. Bring the other replicas back, and wait until they are connected.',
+        kubectl: WAIT,
+      },
+      unreplicated: {
+        summary: ['volume', 'on this node alone'],
+        remedy: 'Local storage is away for the reboot, and its pods cannot start elsewhere. Tell their owners.',
+      },
+    });
   },
 };

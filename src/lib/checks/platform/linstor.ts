@@ -1,24 +1,36 @@
 import { count } from '../../base/words.ts';
-import { linstorIn } from '../../features/linstor/controller.ts';
+import { LINSTOR_NAMESPACE, linstorIn } from '../../features/linstor/controller.ts';
+import { findLinstor } from '../../features/linstor/installation.ts';
 import { readStatus } from '../../features/linstor/status.ts';
-import { fail, incomplete, judged } from '../check.ts';
-import { findController, WITHOUT_LINSTOR } from '../linstor-controller.ts';
+import { fail, incomplete, judged, skipped } from '../check.ts';
 import type { PlatformCheck } from './context.ts';
 
 export const linstor: PlatformCheck = {
   id: 'linstor',
   async run({ cluster, reader }) {
-    const controller = await findController(reader);
-    if (!controller) return WITHOUT_LINSTOR;
+    const installed = await findLinstor(reader);
+    if (!installed) return skipped('LINSTOR is not installed');
+    if (!installed.deployment) {
+      const kubectl = `cozy extension why ${LINSTOR_NAMESPACE}/linstor`;
+      return judged([fail('missing', installed.id, 'does not exist', { kubectl })], '', {
+        missing: {
+          summary: 'the controller is gone',
+          remedy: 'No volume can be made or attached without it. Find out why its release has not brought it back.',
+        },
+      });
+    }
     // Not through the shared reader: the endpoint must be looked up afresh before each exec.
     const { causes, failures, replicas } = await readStatus(linstorIn(cluster));
-    const finding = fail('unhealthy', controller, causes.join('; '), { kubectl: 'cozy linstor status' });
+    const finding = fail('unhealthy', installed.id, causes.join('; '), { kubectl: 'cozy linstor status' });
     const conclusion = judged(
       causes.length ? [finding] : [],
       `online, ${count(replicas?.total ?? 0, 'replica')} sound`,
       {
-        unhealthy:
-          'An upgrade restarts the satellites. Mend the storage first, then run `kubectl cozy linstor wait-ready --synced`.',
+        unhealthy: {
+          summary: 'the storage is not healthy',
+          remedy: 'An upgrade restarts the satellites. Mend the storage first, and wait until it has caught up.',
+          kubectl: 'cozy linstor wait-ready --synced',
+        },
       },
     );
     return incomplete(conclusion, failures);

@@ -5,6 +5,8 @@ import type { ExecOutput } from '../../kube/exec.ts';
 import { askFor, type Linstor } from './controller.ts';
 import { itemsOf, messageIn, severityOf } from './replies.ts';
 
+const LEAST_FREE_PERCENT = 5;
+
 export interface Pool {
   node: string;
   name: string;
@@ -19,6 +21,20 @@ export interface Disk {
   device: string;
 }
 
+/** Its storage is gone. LINSTOR goes on listing such a pool, with no report. */
+export function isLost({ totalKiB }: Pool): boolean {
+  return totalKiB === 0;
+}
+
+/** A full thick pool is none of them: it only takes no new volumes, and its figures are cached. */
+function unreportedProblems(pool: Pool): string[] {
+  if (isLost(pool)) return ['lost: it has no capacity, so its storage is gone'];
+  const { provider, freeKiB, totalKiB } = pool;
+  if (!provider?.endsWith('_THIN') || freeKiB === null || totalKiB === null) return [];
+  if (freeKiB * 100 >= totalKiB * LEAST_FREE_PERCENT) return [];
+  return [`under ${LEAST_FREE_PERCENT}% free: when a thin pool fills, DRBD drops its disks`];
+}
+
 export function parsePools(output: ExecOutput): Pool[] {
   const pools = itemsOf(output, ['node_name', 'storage_pool_name'])
     .filter((item) => item.provider_kind !== 'DISKLESS')
@@ -31,7 +47,8 @@ export function parsePools(output: ExecOutput): Pool[] {
       problems: listAt(item, 'reports')
         .filter((report) => severityOf(report) !== 'fine')
         .map(messageIn),
-    }));
+    }))
+    .map((pool) => ({ ...pool, problems: [...pool.problems, ...unreportedProblems(pool)] }));
   return sortBy(
     pools,
     ({ node }) => node,

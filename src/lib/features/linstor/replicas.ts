@@ -5,7 +5,7 @@ import type { ExecOutput } from '../../kube/exec.ts';
 import { askFor, type Linstor } from './controller.ts';
 import { itemsOf } from './replies.ts';
 
-const FAULTY_FLAGS = ['DELETE', 'DRBD_DELETE', 'INACTIVE'];
+const RETIRING_FLAGS = ['DELETE', 'DRBD_DELETE', 'INACTIVE'];
 
 /** One resource on one node. */
 export interface Replica {
@@ -15,6 +15,12 @@ export interface Replica {
   diskless: boolean;
   /** One for each volume whose top layer is DRBD. Other volumes have no state. */
   diskStates: string[];
+  /** It is being deleted or is inactive, so it neither serves nor votes for long. */
+  retired: boolean;
+  /** Every volume is known to be `UpToDate`. */
+  upToDate: boolean;
+  /** The nodes that it reports as connected. */
+  connected: string[];
   /** Empty for a sound replica. */
   faults: string[];
 }
@@ -25,30 +31,42 @@ export interface FaultyReplica {
   state: string;
 }
 
-function lostPeers(item: unknown): string[] {
-  return Object.entries(recordAt(item, 'layer_object', 'drbd', 'connections') ?? {})
-    .filter(([, connection]) => valueAt(connection, 'connected') !== true)
-    .map(([peer, connection]) => {
-      const message = stringAt(connection, 'message');
-      return `not connected to ${peer}${message ? ` (${message})` : ''}`;
-    });
+function peersOf(item: unknown) {
+  return Object.entries(recordAt(item, 'layer_object', 'drbd', 'connections') ?? {}).map(([node, connection]) => ({
+    node,
+    connected: valueAt(connection, 'connected') === true,
+    message: stringAt(connection, 'message'),
+  }));
 }
 
 export function parseReplicas(output: ExecOutput): Replica[] {
   return itemsOf(output, ['name', 'node_name']).map((item) => {
     const flags = stringsAt(item, 'flags');
     const diskless = flags.includes('DISKLESS');
-    const diskStates = listAt(item, 'volumes')
+    const retiring = flags.filter((flag) => RETIRING_FLAGS.includes(flag));
+    const [volumes, peers] = [listAt(item, 'volumes'), peersOf(item)];
+    const diskStates = volumes
       .filter((volume) => stringAt(listAt(volume, 'layer_data_list')[0], 'type') === 'DRBD')
       .map((volume) => stringAt(volume, 'state', 'disk_state') || 'no disk state');
     const faults = [
-      ...flags.filter((flag) => FAULTY_FLAGS.includes(flag)).map((flag) => `flagged ${flag}`),
+      ...retiring.map((flag) => `flagged ${flag}`),
       ...unique(diskStates)
         .filter((state) => state !== 'UpToDate' && !(diskless && state === 'Diskless'))
         .map((state) => (state === 'Diskless' ? 'Diskless, though it should have a disk' : state)),
-      ...lostPeers(item),
+      ...peers
+        .filter(({ connected }) => !connected)
+        .map(({ node, message }) => `not connected to ${node}${message ? ` (${message})` : ''}`),
     ];
-    return { resource: item.name, node: item.node_name, diskless, diskStates, faults };
+    return {
+      resource: item.name,
+      node: item.node_name,
+      diskless,
+      diskStates,
+      retired: retiring.length > 0,
+      upToDate: volumes.length > 0 && volumes.every((volume) => stringAt(volume, 'state', 'disk_state') === 'UpToDate'),
+      connected: peers.filter(({ connected }) => connected).map(({ node }) => node),
+      faults,
+    };
   });
 }
 

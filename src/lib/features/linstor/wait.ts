@@ -24,8 +24,7 @@ export interface WaitOptions {
   synced?: boolean;
 }
 
-/** What the last answers said. */
-export interface Sighting {
+export interface LastAnswers {
   /** Null until a probe is answered. */
   nodes: StorageNode[] | null;
   faulty: FaultyReplica[];
@@ -33,13 +32,13 @@ export interface Sighting {
   releaseReason?: string;
 }
 
-export interface WaitProgress extends Sighting {
+export interface WaitProgress extends LastAnswers {
   stage: Stage;
   /** Undefined during a stage's first probe. */
   missing?: string;
 }
 
-export interface TimeOut extends Sighting, Surroundings {
+export interface TimeOut extends LastAnswers, Surroundings {
   stage: Stage;
   failure: Failure;
 }
@@ -55,7 +54,7 @@ interface Step {
 /** The steps note what they see in `seen`. */
 function stepsFor(
   { timeoutMs, nodesTimeoutMs, probe, atLeast, synced }: WaitOptions,
-  seen: Sighting,
+  seen: LastAnswers,
 ): Record<Stage, Step> {
   return {
     helmrelease: {
@@ -86,7 +85,7 @@ function stepsFor(
   };
 }
 
-function nextStep(stage: Stage, namespace: string, { releaseReason }: Sighting): NextStep {
+function nextStep(stage: Stage, namespace: string, { releaseReason }: LastAnswers): NextStep {
   if (stage === 'nodes')
     return { next: 'Look at the endpoints and pods above, or give it longer with --nodes-timeout.' };
   if (stage === 'deployment')
@@ -108,7 +107,7 @@ export async function waitForLinstor(
   onProgress: (progress: WaitProgress) => void,
 ): Promise<WaitResult> {
   const { namespace } = options;
-  const seen: Sighting = { nodes: null, faulty: [] };
+  const seen: LastAnswers = { nodes: null, faulty: [] };
   const steps = stepsFor(options, seen);
   for (const stage of STAGES) {
     const { kind, timeoutMs, whatIsMissing } = steps[stage];

@@ -2,7 +2,7 @@ import type { Attempt, Failure } from '../../../base/errors.ts';
 import { count } from '../../../base/words.ts';
 import { CONTROLLER } from '../controller.ts';
 import type { StorageNode } from '../nodes.ts';
-import { type Sighting, type Stage, STAGES, type TimeOut, type WaitProgress } from '../wait.ts';
+import { type LastAnswers, type Stage, STAGES, type TimeOut, type WaitProgress } from '../wait.ts';
 import type { Reporter } from '../../../report/reporter.ts';
 import { type Block, dim, good, NONE, sections, strong, table, type Text, warn } from '../../../report/text.ts';
 import { faultyTable, nodesTable, yesOrNo } from './tables.ts';
@@ -13,7 +13,7 @@ const AWAITED: Record<Stage, string> = {
   nodes: 'the nodes',
 };
 
-function lacking({ nodes, faulty }: Sighting): Block[] {
+function lacking({ nodes, faulty }: LastAnswers): Block[] {
   return sections(nodesTable(nodes?.filter(({ online }) => !online) ?? []), faultyTable(faulty));
 }
 
