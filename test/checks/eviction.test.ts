@@ -72,7 +72,7 @@ describe('the check budgets against the Eviction API', () => {
   it('agrees with a dry-run eviction of random pods under random budgets', async () => {
     const objects = fc.sample(namespace, { numRuns: NAMESPACES, unbiased: true }).flatMap(objectsOf);
     const pods = objects.filter(({ kind }) => kind === 'Pod');
-    await sandbox.reset([node('w1'), ...objects]);
+    await sandbox.reset([node('w1'), node('w2'), ...objects]);
     await Promise.all(pods.filter(({ metadata }) => metadata.finalizers).map((pod) => sandbox.store.delete(idOf(pod))));
 
     const { findings } = await nodeCheck(sandbox, 'budgets', 'w1');

@@ -28,6 +28,9 @@ function cluster() {
     deployment('cozy-kubeovn/ovn-central'),
     running('cozy-kubeovn/ovn-central-0', 'n1', central),
     boundClaim('tenant-shop/data', 'pvc-1'),
+    running('tenant-shop/db-0', 'n1', {
+      spec: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] },
+    }),
     app('SeaweedFS', 'tenant-root/seaweedfs', {}),
     monitor('db'),
     workload('pod-db-0', 'db'),

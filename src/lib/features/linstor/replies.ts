@@ -1,17 +1,21 @@
 // What `linstor -m` prints. It exits 0 after an error from LINSTOR too, so the output decides.
 import { unique } from '../../base/collections.ts';
 import { Failure } from '../../base/errors.ts';
-import { isList, isRecord, type JsonObject, numberAt, parseJson, stringAt } from '../../base/json.ts';
+import { isList, isRecord, type JsonObject, parseJson, stringAt, valueAt } from '../../base/json.ts';
 import { shorten } from '../../base/words.ts';
 import type { ExecOutput } from '../../kube/exec.ts';
 
-// A return code is a signed 64-bit mask whose top bits are 11 for an error and 10 for a warning. `&` would cut it to
-// 32 bits, but the ranges survive as doubles.
+// A return code is a signed 64-bit mask whose top bits are 11 for an error and 10 for a warning.
 const LOWEST_ERROR = -(2 ** 62);
 const LONGEST_QUOTE = 500;
 
+function returnCodeOf(reply: unknown): number | bigint | undefined {
+  const code = valueAt(reply, 'ret_code');
+  return typeof code === 'number' || typeof code === 'bigint' ? code : undefined;
+}
+
 export function severityOf(reply: unknown): 'error' | 'warning' | 'fine' {
-  const code = numberAt(reply, 'ret_code') ?? 0;
+  const code = returnCodeOf(reply) ?? 0;
   if (code >= 0) return 'fine';
   return code >= LOWEST_ERROR ? 'error' : 'warning';
 }
@@ -59,6 +63,6 @@ export function itemsOf<Name extends string>(
 /** The warnings among the replies to a write. Throws if it failed. */
 export function warningsOfWrite(output: ExecOutput): string[] {
   const replies = documentOf(output);
-  if (!replies.every((reply) => numberAt(reply, 'ret_code') !== undefined)) throw otherShape(output);
+  if (!replies.every((reply) => returnCodeOf(reply) !== undefined)) throw otherShape(output);
   return replies.filter((reply) => severityOf(reply) === 'warning').map(withCause);
 }
