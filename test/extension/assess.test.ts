@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
-import { assessPackage, assessRelease } from '../../src/lib/features/extension/assess.ts';
-import { olmClaim, packageClaim, releaseClaim } from '../../src/lib/features/extension/claims.ts';
-import { remoteRevisions } from '../../src/lib/features/extension/storage.ts';
+import { packageHealthOf } from '../../src/lib/features/extension/extension.ts';
+import { olmHealthOf, olmStatusOf } from '../../src/lib/features/extension/olm.ts';
+import { packageStatusOf } from '../../src/lib/health/package.ts';
+import { releaseStatusOf } from '../../src/lib/health/release-status.ts';
+import { releaseHealthOf, remoteRevisions } from '../../src/lib/health/release.ts';
 import { condition } from '../support/objects.ts';
 import { bundle, clusterExtension, release, snapshot } from './objects.ts';
 
@@ -14,7 +16,7 @@ const numbered = (revisions) => ({ revisions: revisions.map((one, index) => ({ r
 function assess(options, revisions, { metadata, stuckAfterMs } = {}) {
   const object = release('shop/web', options);
   Object.assign(object.metadata, { generation: 1 }, metadata);
-  return assessRelease(releaseClaim(object), numbered(revisions), { now, stuckAfterMs });
+  return releaseHealthOf(releaseStatusOf(object), numbered(revisions), { now, stuckAfterMs });
 }
 
 describe('the state of a HelmRelease', () => {
@@ -75,8 +77,8 @@ describe('the state of a HelmRelease', () => {
   });
 
   it('claims nothing about storage that could not be listed', () => {
-    const { state, installed, disagreements } = assessRelease(
-      releaseClaim(release('shop/web')),
+    const { state, installed, disagreements } = releaseHealthOf(
+      releaseStatusOf(release('shop/web')),
       { error: '403' },
       { now },
     );
@@ -89,9 +91,9 @@ describe('the state of a HelmRelease', () => {
 
   it("takes the Ready message for the error of a remote release's newest failure only", () => {
     const history = [snapshot('web', 2, 'failed'), snapshot('web', 1, 'failed')];
-    const claim = releaseClaim(release('shop/web', { ready: 'UpgradeFailed', message: 'late', status: { history } }));
+    const status = releaseStatusOf(release('shop/web', { ready: 'UpgradeFailed', message: 'late', status: { history } }));
     assert.deepEqual(
-      remoteRevisions(claim).map(({ description }) => description),
+      remoteRevisions(status).map(({ description }) => description),
       [undefined, 'late'],
     );
   });
@@ -109,8 +111,8 @@ describe('the state of a ClusterExtension', () => {
   ];
   for (const [state, when, version, options] of cases) {
     it(`is ${state} when ${when}`, () => {
-      const claim = olmClaim(clusterExtension('mesh', version, options));
-      assert.equal(assessRelease(claim, numbered([deployed]), { now }).state, state);
+      const status = olmStatusOf(clusterExtension('mesh', version, options));
+      assert.equal(olmHealthOf(status, numbered([deployed]), { now }).state, state);
     });
   }
 });
@@ -132,7 +134,7 @@ describe('the state of a Package', () => {
   ];
   for (const [state, installed, when, ready, facts] of cases) {
     it(`is ${state} when ${when}`, () => {
-      const result = assessPackage(packageClaim(bundle('db', { ready })[0]), { defined: true, releases: [], ...facts });
+      const result = packageHealthOf(packageStatusOf(bundle('db', { ready })[0]), { defined: true, releases: [], ...facts });
       assert.deepEqual([result.state, result.installed], [state, installed]);
     });
   }

@@ -16,3 +16,10 @@ export function formatDuration(ms: number): string {
   const shown = Object.entries(parts).filter(([, amount]) => amount > 0);
   return shown.map(([unit, amount]) => `${amount}${unit}`).join('') || '0s';
 }
+
+/** How long something has lasted, no finer than matters: `45s`, `3h20m`, `12 days`. */
+export function formatAge(ms: number): string {
+  const seconds = Math.max(Math.floor(ms / 1000), 0);
+  if (seconds >= 2 * 86_400) return `${Math.floor(seconds / 86_400)} days`;
+  return formatDuration(1000 * (seconds < 600 ? seconds : seconds - (seconds % 60)));
+}

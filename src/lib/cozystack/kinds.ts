@@ -4,6 +4,7 @@ import { defineKind } from '../kube/kinds.ts';
 export const ApplicationDefinition = defineKind('cozystack.io/v1alpha1', 'ApplicationDefinition');
 export const BucketClaim = defineKind('objectstorage.k8s.io/v1alpha1', 'BucketClaim');
 export const DataVolume = defineKind('cdi.kubevirt.io/v1beta1', 'DataVolume');
+export const ExternalArtifact = defineKind('source.toolkit.fluxcd.io/v1', 'ExternalArtifact');
 export const GitRepository = defineKind('source.toolkit.fluxcd.io/v1', 'GitRepository', 'gitrepositories');
 export const HelmRelease = defineKind('helm.toolkit.fluxcd.io/v2', 'HelmRelease');
 export const KubeadmConfigTemplate = defineKind('bootstrap.cluster.x-k8s.io/v1beta1', 'KubeadmConfigTemplate');

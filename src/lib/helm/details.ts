@@ -1,13 +1,17 @@
 // The few fields of a revision that may be shown. Values, manifests and notes get no further than this file.
-import { type JsonObject, recordAt, stringAt } from '../base/json.ts';
+import { type JsonObject, listAt, recordAt, stringAt, stringsAt } from '../base/json.ts';
 import { shorten } from '../base/words.ts';
 import { CorruptRecord } from './record.ts';
-import type { Revision } from './revisions.ts';
+import { actionOf, type Revision } from './revisions.ts';
 
 const LONGEST_TEXT = 1000;
 const RFC_3339 = /^(?!0001)\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 
 export interface Details {
+  /** The record's own `info.status`, which is what Helm goes by. */
+  status?: string;
+  /** How many hooks run for the action that is under way. */
+  hooks?: number;
   chart?: string;
   /** The chart's, or for OLM the bundle's. */
   version?: string;
@@ -20,7 +24,9 @@ export interface Details {
 }
 
 /** A revision with its details, if they were asked for, or with the reason why they cannot be had. */
-export interface DescribedRevision extends Revision, Details {
+export interface DescribedRevision extends Revision, Omit<Details, 'status'> {
+  /** Its Secret's `status` label, where that is not its status. */
+  label?: string;
   error?: string;
 }
 
@@ -35,15 +41,25 @@ export function utcTime(text: string | undefined): string | undefined {
   return Number.isNaN(ms) ? undefined : new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
 }
 
-export function bundleOf(marks: unknown): Details {
+export function bundleOf(marks: unknown): Pick<Details, 'bundle' | 'version' | 'bundleImage'> {
   const mark = (name: string) => shown(stringAt(marks, `olm.operatorframework.io/bundle-${name}`));
   return { bundle: mark('name'), version: mark('version'), bundleImage: mark('reference') };
+}
+
+function hooksOf(record: JsonObject, status: string | undefined): number | undefined {
+  const action = actionOf(status)?.replace('uninstall', 'delete');
+  if (!action) return undefined;
+  const runs = (event: string) => event === `pre-${action}` || event === `post-${action}`;
+  return listAt(record, 'hooks').filter((hook) => stringsAt(hook, 'events').some(runs)).length;
 }
 
 function infoOf(secret: string, record: JsonObject): Details {
   const info = recordAt(record, 'info');
   if (!info) throw new CorruptRecord(secret, 'it is not a Helm release');
+  const status = shown(stringAt(info, 'status'));
   return {
+    status,
+    hooks: hooksOf(record, status),
     description: shown(stringAt(info, 'description')),
     updated: utcTime(stringAt(info, 'last_deployed')),
     deleted: utcTime(stringAt(info, 'deleted')),

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { sortBy } from '../base/collections.ts';
 import { listAt, numberAt, recordAt, stringAt } from '../base/json.ts';
-import type { KubeObject } from '../kube/objects.ts';
+import { conditionOf, type KubeObject } from '../kube/objects.ts';
 import type { Revision } from './revisions.ts';
 
 const LONGEST_RELEASE_NAME = 53;
@@ -26,9 +26,12 @@ export interface Snapshot extends Revision {
 
 /** By rising number. */
 export function snapshotsOf(helmRelease: KubeObject): Snapshot[] {
+  // Flux does not update the entry when its own uninstall has finished.
+  const uninstalled = conditionOf(helmRelease, 'Remediated')?.reason === 'UninstallSucceeded';
+  const statusOf = (status = 'unknown') => (status === 'uninstalling' && uninstalled ? 'uninstalled' : status);
   const snapshots = listAt(helmRelease, 'status', 'history').map((entry) => ({
     revision: numberAt(entry, 'version') ?? 0,
-    status: stringAt(entry, 'status') ?? 'unknown',
+    status: statusOf(stringAt(entry, 'status')),
     release: stringAt(entry, 'name'),
     chart: stringAt(entry, 'chartName'),
     version: stringAt(entry, 'chartVersion'),

@@ -4,19 +4,18 @@ import { defineKind } from '../kube/kinds.ts';
 import { conditionOf, idOf, isTrue, type KubeObject, labelOf } from '../kube/objects.ts';
 import { bundleOf, type DescribedRevision, shown, utcTime } from './details.ts';
 
-/** The name that OLM 1.7 and 1.8 gave the kind, then its name since 1.9. */
+/** The name that OLM 1.6 to 1.8 gave the kind, then its name since 1.9. */
 export const OBJECT_SET_KINDS = [
   defineKind('olm.operatorframework.io/v1', 'ClusterExtensionRevision'),
   defineKind('olm.operatorframework.io/v1', 'ClusterObjectSet'),
 ] as const;
-export const OWNER_LABEL = 'olm.operatorframework.io/owner-name';
 
 export interface ObjectSet extends DescribedRevision {
   id: string;
   owner: string | undefined;
 }
 
-function outcomeOf(set: KubeObject): { status: string; description?: string } {
+function statusOf(set: KubeObject): { status: string; description?: string } {
   if (stringAt(set, 'spec', 'lifecycleState') === 'Archived') return { status: 'superseded' };
   if (isTrue(set, 'Succeeded')) return { status: 'deployed' };
   const progressing = conditionOf(set, 'Progressing');
@@ -28,9 +27,9 @@ export function objectSetOf(set: KubeObject): ObjectSet {
   const revision = numberAt(set, 'spec', 'revision');
   return {
     id: idOf(set),
-    owner: labelOf(set, OWNER_LABEL),
+    owner: labelOf(set, 'olm.operatorframework.io/owner-name') ?? labelOf(set, 'olm.operatorframework.io/owner'),
     revision: revision ?? 0,
-    ...outcomeOf(set),
+    ...statusOf(set),
     ...bundleOf(set.metadata.annotations),
     updated: utcTime(set.metadata.creationTimestamp),
     error: revision === undefined ? `${idOf(set)} has no spec.revision` : undefined,

@@ -1,7 +1,7 @@
 // Every release's revisions, from the labels of its Secrets. No record is fetched for this.
 import { groupBy, sortBy } from '../base/collections.ts';
 import { Secret } from '../kube/kinds.ts';
-import { idFor, type KubeObject, labelOf, type Labels, type Ref } from '../kube/objects.ts';
+import { idFor, labelOf, type Labels, type Observed, type Ref } from '../kube/objects.ts';
 import type { Reader } from '../kube/reader.ts';
 import type { HelmStorage, Snapshot } from './flux.ts';
 import { CorruptRecord } from './record.ts';
@@ -14,7 +14,12 @@ export interface ReleaseRef {
   release: string;
 }
 
-interface Entry extends ReleaseRef, Revision {
+export interface ListedRevision extends Revision {
+  /** Changes whenever its Secret does. */
+  edition: string;
+}
+
+interface Entry extends ReleaseRef, ListedRevision {
   /** Its labels give no status, or another number than its name. */
   mislabelled: boolean;
 }
@@ -31,14 +36,19 @@ export function secretOf({ namespace, release }: ReleaseRef, revision: number): 
   return { namespace, name: `sh.helm.release.v1.${release}.v${revision}` };
 }
 
+export function editionOf({ metadata }: Observed): string {
+  return `${metadata.uid}/${metadata.resourceVersion}`;
+}
+
 /** A Secret of another name, such as somebody's copy of a record, is none. */
-function entryOf(secret: KubeObject): Entry | undefined {
+function entryOf(secret: Observed): Entry | undefined {
   const [, named, number] = RECORD_NAME.exec(secret.metadata.name) ?? [];
   const release = labelOf(secret, 'name');
   if (!release || release !== named) return undefined;
   const status = labelOf(secret, 'status') ?? '';
   const mislabelled = !status || labelOf(secret, 'version') !== number;
-  return { namespace: secret.metadata.namespace ?? '', release, revision: Number(number), status, mislabelled };
+  const { namespace = '' } = secret.metadata;
+  return { namespace, release, revision: Number(number), status, edition: editionOf(secret), mislabelled };
 }
 
 export class RecordIndex {
@@ -52,7 +62,7 @@ export class RecordIndex {
   }
 
   /** By rising number. Throws `CorruptRecord` if the labels of one of this release's records cannot be trusted. */
-  revisionsOf(release: ReleaseRef): Revision[] {
+  revisionsOf(release: ReleaseRef): ListedRevision[] {
     const entries = this.releases.get(keyOf(release)) ?? [];
     const bad = entries.find(({ mislabelled }) => mislabelled);
     if (bad) {

@@ -1,16 +1,31 @@
 // Fetches and decodes the records of chosen revisions.
-import { attempt, Failure } from '../base/errors.ts';
+import { attempt, type Attempt, Failure } from '../base/errors.ts';
+import { sleep } from '../base/signals.ts';
 import { Secret } from '../kube/kinds.ts';
-import { idFor, idOf, type Observed, type Ref } from '../kube/objects.ts';
+import { idFor, idOf, type Observed, placeOf, type Ref } from '../kube/objects.ts';
 import { find, type Reader } from '../kube/reader.ts';
 import { decodeChunked } from './chunks.ts';
 import { chunkedDetails, type DescribedRevision, type Details, helmDetails } from './details.ts';
-import { type RecordFormat, RecordIndex, type ReleaseRef, secretOf } from './record-index.ts';
+import {
+  editionOf,
+  type ListedRevision,
+  type RecordFormat,
+  RecordIndex,
+  type ReleaseRef,
+  secretOf,
+} from './record-index.ts';
 import { CorruptRecord, decodeHelmSecret } from './record.ts';
 import type { Revision } from './revisions.ts';
 
+// OLM deletes a record's chunks, rewrites its index, and only then makes the new chunks.
+const REWRITE_MS = 10_000;
+const FIRST_PAUSE_MS = 250;
+
 /** Which of a release's revisions to decode. */
 export type Choice = (revisions: readonly Revision[]) => readonly Revision[];
+
+/** By Secret. Whoever reads again and again keeps one, and then fetches only the records that have changed. */
+export type DecodedRecords = Map<string, { edition: string; details: Attempt<Details> }>;
 
 export interface Described {
   revisions: DescribedRevision[];
@@ -18,52 +33,87 @@ export interface Described {
   failedReads: Failure[];
 }
 
-class MissingSecret extends Failure {}
+class MissingRecord extends Failure {}
+class MissingChunk extends Failure {}
+
+const isDamage = (failure: Failure) =>
+  failure instanceof CorruptRecord || failure instanceof MissingRecord || failure instanceof MissingChunk;
+
+function described({ revision, status: label }: Revision, details: Attempt<Details> | undefined): DescribedRevision {
+  if (!details?.ok) return { revision, status: label, ...(details && { error: details.error.message }) };
+  const { status = label, ...rest } = details.value;
+  return { revision, status, ...rest, ...(status !== label && { label }) };
+}
 
 export class RecordStore {
   constructor(
     private readonly reader: Reader,
     private readonly format: RecordFormat,
     private readonly maxBytes: number,
+    private readonly decoded?: DecodedRecords,
   ) {}
 
-  /** Helm prunes records and OLM rewrites chunks, so a Secret that has gone is believed only after a second list. */
-  async describe(release: ReleaseRef, listed: readonly Revision[], choose: Choice): Promise<Described> {
-    let { revisions, failures } = await this.#decode(release, listed, choose);
-    if (failures.some((failure) => failure instanceof MissingSecret)) {
+  /** Helm prunes records, so one that has gone is believed only after a second list. */
+  async describe(release: ReleaseRef, listed: readonly ListedRevision[], choose: Choice): Promise<Described> {
+    let { revisions, failures } = await this.#decodeChosen(release, listed, choose);
+    if (failures.some((failure) => failure instanceof MissingRecord)) {
       const again = await attempt(RecordIndex.read(this.reader, this.format, release));
-      if (again.ok) ({ revisions, failures } = await this.#decode(release, again.value.revisionsOf(release), choose));
-      else failures.push(again.error);
+      if (!again.ok) failures.push(again.error);
+      else ({ revisions, failures } = await this.#decodeChosen(release, again.value.revisionsOf(release), choose));
     }
-    const isDamage = (failure: Failure) => failure instanceof CorruptRecord || failure instanceof MissingSecret;
     return { revisions, failedReads: failures.filter((failure) => !isDamage(failure)) };
   }
 
-  async #decode(release: ReleaseRef, listed: readonly Revision[], choose: Choice) {
-    const chosen = new Set(choose(listed));
-    const failures: Failure[] = [];
-    const describe = async (entry: Revision): Promise<DescribedRevision> => {
-      const { revision, status } = entry;
-      if (!chosen.has(entry)) return { revision, status };
-      const details = await attempt(this.#details(secretOf(release, revision)));
-      if (details.ok) return { revision, status, ...details.value };
-      failures.push(details.error);
-      return { revision, status, error: details.error.message };
-    };
-    return { revisions: await Promise.all(listed.map(describe)), failures };
+  /** A decoded record may belie its label, and then other records matter. */
+  async #decodeChosen(release: ReleaseRef, listed: readonly ListedRevision[], choose: Choice) {
+    const fetched = new Map<number, Attempt<Details>>();
+    for (;;) {
+      const revisions = listed.map((entry) => described(entry, fetched.get(entry.revision)));
+      const chosen = new Set(choose(revisions).map(({ revision }) => revision));
+      const wanted = listed.filter(({ revision }) => chosen.has(revision) && !fetched.has(revision));
+      if (!wanted.length) {
+        return { revisions, failures: [...fetched.values()].flatMap((one) => (one.ok ? [] : [one.error])) };
+      }
+      const fetch = async ({ revision, edition }: ListedRevision) =>
+        fetched.set(revision, await this.#details(secretOf(release, revision), edition));
+      await Promise.all(wanted.map(fetch));
+    }
   }
 
-  async #details(ref: Ref): Promise<Details> {
-    const secret = await this.#fetch(ref, 'is listed, but cannot be found');
+  async #details(ref: Ref, edition: string): Promise<Attempt<Details>> {
+    const known = this.decoded?.get(placeOf(ref));
+    if (known?.edition === edition) return known.details;
+    const deadline = performance.now() + REWRITE_MS;
+    for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs *= 2) {
+      const details = await this.#fetchDetails(ref);
+      const leftMs = deadline - performance.now();
+      if (details.ok || !(details.error instanceof MissingChunk) || leftMs <= 0) return details;
+      await sleep(Math.min(pauseMs, 4 * FIRST_PAUSE_MS, leftMs));
+    }
+  }
+
+  async #fetchDetails(ref: Ref): Promise<Attempt<Details>> {
+    const found = await attempt(find(this.reader, Secret, ref));
+    if (!found.ok) return found;
+    if (!found.value) {
+      return { ok: false, error: new MissingRecord(`${idFor(Secret, ref)} is listed, but cannot be found`) };
+    }
+    const details = await attempt(this.#decode(found.value));
+    if (details.ok || details.error instanceof CorruptRecord) {
+      this.decoded?.set(placeOf(ref), { edition: editionOf(found.value), details });
+    }
+    return details;
+  }
+
+  async #decode(secret: Observed): Promise<Details> {
     const id = idOf(secret);
     if (this.format === 'helm') return helmDetails(id, decodeHelmSecret(secret, this.maxBytes));
-    const fetchChunk = (name: string) => this.#fetch({ ...ref, name }, `is missing; it is a chunk of ${ref.name}`);
+    const fetchChunk = async (name: string) => {
+      const ref = { namespace: secret.metadata.namespace, name };
+      const chunk = await find(this.reader, Secret, ref);
+      if (!chunk) throw new MissingChunk(`${idFor(Secret, ref)} is missing; it is a chunk of ${secret.metadata.name}`);
+      return chunk;
+    };
     return chunkedDetails(id, await decodeChunked(secret, fetchChunk, this.maxBytes));
-  }
-
-  async #fetch(ref: Ref, ifAbsent: string): Promise<Observed> {
-    const secret = await find(this.reader, Secret, ref);
-    if (!secret) throw new MissingSecret(`${idFor(Secret, ref)} ${ifAbsent}`);
-    return secret;
   }
 }

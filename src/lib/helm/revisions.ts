@@ -23,6 +23,20 @@ export function isUnderWay({ status }: Revision): boolean {
   return status.startsWith('pending-') || status === 'uninstalling' || status === 'rolling-out';
 }
 
+export type Action = 'install' | 'upgrade' | 'rollback' | 'uninstall';
+
+const ACTIONS = new Map<string | undefined, Action>([
+  ['pending-install', 'install'],
+  ['pending-upgrade', 'upgrade'],
+  ['pending-rollback', 'rollback'],
+  ['uninstalling', 'uninstall'],
+]);
+
+/** What Helm is doing while a record has this status. */
+export function actionOf(status: string | undefined): Action | undefined {
+  return ACTIONS.get(status);
+}
+
 /** Failed or under way. */
 export function isUnsettled(revision: Revision): boolean {
   return revision.status === 'failed' || isUnderWay(revision);

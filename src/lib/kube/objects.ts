@@ -98,6 +98,7 @@ export interface Condition {
   reason: string | undefined;
   message: string | undefined;
   observedGeneration: number | undefined;
+  lastTransitionTime: string | undefined;
 }
 
 export function conditionOf(object: KubeObject, type: string): Condition | undefined {
@@ -108,6 +109,7 @@ export function conditionOf(object: KubeObject, type: string): Condition | undef
     reason: stringAt(found, 'reason'),
     message: stringAt(found, 'message'),
     observedGeneration: numberAt(found, 'observedGeneration'),
+    lastTransitionTime: stringAt(found, 'lastTransitionTime'),
   };
 }
 

@@ -2,7 +2,7 @@
 import { sortBy } from '../../base/collections.ts';
 import { listAt, stringAt, valueAt } from '../../base/json.ts';
 import { HelmRelease } from '../../cozystack/kinds.ts';
-import { isSuspended } from '../../cozystack/platform.ts';
+import type { Troubles } from '../../health/release-reader.ts';
 import { type Kind, Node, PersistentVolumeClaim } from '../../kube/kinds.ts';
 import { idFor, idOf, type KubeObject, phaseOf } from '../../kube/objects.ts';
 import { VirtualMachine } from '../../cozystack/kubevirt.ts';
@@ -26,7 +26,8 @@ export interface Baseline {
 }
 
 /** What is wrong with an object of a recorded kind; undefined if it is healthy. */
-export function troubleWith(object: KubeObject): string | undefined {
+export function troubleWith(object: KubeObject, releases: Troubles): string | undefined {
+  if (object.kind === HelmRelease.kind) return releases.get(idOf(object));
   if (object.kind === PersistentVolumeClaim.kind) {
     return phaseOf(object) === 'Bound' ? undefined : (phaseOf(object) ?? 'not Bound');
   }
@@ -34,7 +35,6 @@ export function troubleWith(object: KubeObject): string | undefined {
     const status = stringAt(object, 'status', 'printableStatus');
     return valueAt(object, 'status', 'ready') === true ? undefined : `not ready${status ? ` (${status})` : ''}`;
   }
-  if (isSuspended(object)) return 'suspended';
   return isReady(object) ? undefined : whyNotReady(object);
 }
 
@@ -54,11 +54,11 @@ function workerParts(object: KubeObject): string[] {
 }
 
 /** Leaves out tenant workers, which are replaced routinely. */
-export function entriesFor(objects: readonly KubeObject[]): Entry[] {
+export function entriesFor(objects: readonly KubeObject[], releases: Troubles): Entry[] {
   const replaceable = new Set(objects.flatMap(workerParts));
   const entries = objects.map((object) => ({
     object: idOf(object),
-    healthy: troubleWith(object) === undefined,
+    healthy: troubleWith(object, releases) === undefined,
     volume: volumeOf(object),
   }));
   return sortBy(

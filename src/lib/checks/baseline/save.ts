@@ -4,6 +4,7 @@ import { open, realpath, rename, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { stringifyJson } from '../../base/json.ts';
 import { codeOf, explain, Failure, UsageError } from '../../base/errors.ts';
+import { releaseTroubles } from '../../health/release-reader.ts';
 import { list, type Reader } from '../../kube/reader.ts';
 import { clusterId } from './cluster.ts';
 import { type Baseline, entriesFor, RECORDED_KINDS } from './objects.ts';
@@ -60,7 +61,7 @@ export async function takeBaseline(reader: Reader, installed: string | undefined
     Promise.all(RECORDED_KINDS.map((kind) => list(reader, kind))),
   ]);
   const taken = new Date(reader.now()).toISOString().replace(/\.\d+Z$/, 'Z');
-  return { version: 1, taken, cluster, installed, objects: entriesFor(lists.flat()) };
+  return { version: 1, taken, cluster, installed, objects: entriesFor(lists.flat(), await releaseTroubles(reader, lists.flat())) };
 }
 
 /** Gives the number of objects saved. After any failure, a file that was there is as it was. */

@@ -7,12 +7,13 @@ import { clusterId } from '../baseline/cluster.ts';
 import { type Entry, RECORDED_KINDS, troubleWith, volumeOf } from '../baseline/objects.ts';
 import { fail, judged, skipped, warn } from '../check.ts';
 import { describe, why } from '../kubectl.ts';
+import { releaseTroubles, type Troubles } from '../../health/release-reader.ts';
 import { renderingRelease } from '../../health/status.ts';
 import type { PlatformCheck } from './context.ts';
 
 const isOfKind = ({ object }: Entry, { kind }: { kind: string }) => object.startsWith(`${kind} `);
 
-export function judgeEntry(before: Entry, now: KubeObject | undefined) {
+export function judgeEntry(before: Entry, now: KubeObject | undefined, releases: Troubles) {
   const isRelease = isOfKind(before, HelmRelease);
   if (!now || isDeleting(now)) {
     // Upgrades retire some releases.
@@ -23,7 +24,7 @@ export function judgeEntry(before: Entry, now: KubeObject | undefined) {
     const kubectl = `get pv ${before.volume}`;
     return fail('replaced', now, `had volume ${before.volume}, and now has ${volume}`, { kubectl });
   }
-  const trouble = troubleWith(now);
+  const trouble = troubleWith(now, releases);
   if (!before.healthy || trouble === undefined) return undefined;
   const extras = { related: renderingRelease(now), kubectl: isRelease ? why(now) : describe(now) };
   return fail('broke', now, `was healthy; now ${trouble}`, extras);
@@ -37,8 +38,9 @@ export const baseline: PlatformCheck = {
     if (before.cluster !== undefined) await clusterId(reader);
     const kinds = RECORDED_KINDS.filter((kind) => before.objects.some((entry) => isOfKind(entry, kind)));
     const now = indexBy((await Promise.all(kinds.map((kind) => list(reader, kind)))).flat(), idOf);
+    const releases = await releaseTroubles(reader, [...now.values()]);
     return judged(
-      before.objects.map((entry) => judgeEntry(entry, now.get(entry.object))),
+      before.objects.map((entry) => judgeEntry(entry, now.get(entry.object), releases)),
       `${count(before.objects.length, 'object')}, none worse than ${before.taken ? `at ${before.taken}` : 'before'}`,
       {
         broke: 'What broke may still be settling: run `kubectl cozy extension wait`, and check again.',

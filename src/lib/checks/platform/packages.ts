@@ -5,7 +5,8 @@ import { idFor } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { fail, judged, skipped } from '../check.ts';
 import { why } from '../kubectl.ts';
-import { isReady, whyNotReady } from '../../health/status.ts';
+import { packageStatusOf } from '../../health/package.ts';
+import { whyNotReady } from '../../health/status.ts';
 import type { PlatformCheck } from './context.ts';
 
 export const packages: PlatformCheck = {
@@ -14,7 +15,7 @@ export const packages: PlatformCheck = {
     if (!(await reader.serves(Package))) return skipped('the kind Package is not served');
     const all = await list(reader, Package);
     const notReady = all
-      .filter((one) => !isReady(one))
+      .filter((one) => packageStatusOf(one).phase !== 'done')
       .map((one) => fail('not-ready', one, whyNotReady(one), { kubectl: why(one) }));
     const missing = all.some(({ metadata }) => metadata.name === PLATFORM_PACKAGE.name)
       ? undefined

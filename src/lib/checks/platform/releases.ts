@@ -1,12 +1,12 @@
-import { numberAt } from '../../base/json.ts';
 import { count } from '../../base/words.ts';
 import { HelmRelease } from '../../cozystack/kinds.ts';
-import { isSuspended, isTenantNamespace, PLATFORM_NAMESPACE, PLATFORM_RELEASE } from '../../cozystack/platform.ts';
+import { isTenantNamespace, PLATFORM_NAMESPACE, PLATFORM_RELEASE } from '../../cozystack/platform.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { fail, judged, warn } from '../check.ts';
 import { why } from '../kubectl.ts';
-import { isReady, whyNotReady } from '../../health/status.ts';
+import { releaseStatusOf } from '../../health/release-status.ts';
+import { whyNotReady } from '../../health/status.ts';
 import type { PlatformCheck } from './context.ts';
 
 /** Never offers to resume one: whatever has piled up behind the suspension would be applied unseen. */
@@ -21,13 +21,14 @@ function judgeSuspended(release: KubeObject) {
 
 export function judgeRelease(release: KubeObject) {
   const { namespace, generation = 0 } = release.metadata;
-  if (isSuspended(release)) return judgeSuspended(release);
-  if (!isReady(release)) {
+  const { suspended, phase, behind } = releaseStatusOf(release);
+  if (suspended) return judgeSuspended(release);
+  if (phase !== 'done') {
     // One tenant's broken app must not hold up the platform. `--baseline` fails on those that an upgrade broke.
     const finding = isTenantNamespace(namespace) && namespace !== 'tenant-root' ? warn : fail;
     return finding('not-ready', release, whyNotReady(release), { kubectl: why(release) });
   }
-  if ((numberAt(release, 'status', 'observedGeneration') ?? 0) >= generation) return undefined;
+  if (!behind) return undefined;
   return warn('stale', release, `is Ready, but Flux has not yet seen generation ${generation}`, {
     kubectl: why(release),
   });

@@ -29,7 +29,7 @@ export const extensionFlags = {
   'all-namespaces': allNamespacesFlag,
   deep: Flags.boolean({ summary: 'Decode the installed record even of a release that looks settled.' }),
   'stuck-after': optionalDurationFlag(
-    "How long a revision may be under way. Default: twice the release's own timeout, else 10m.",
+    "How long a revision may be under way. Default: twice the action's timeout, and once more for each hook.",
   ),
   'max-record-size': Flags.custom<number>({ parse: checked('a size above zero, such as 512Ki or 128Mi', parseSize) })({
     summary: 'Most that a stored record may inflate to: bytes, Ki or Mi.',

@@ -1,10 +1,12 @@
+import type { ReleaseStatus } from '../../health/release-status.ts';
+import type { Storage, Stored } from '../../health/state.ts';
+import type { Unread } from '../../health/unread.ts';
 import { installedOf } from '../../helm/revisions.ts';
 import type { Reader } from '../../kube/reader.ts';
-import type { Claim, OlmClaim, ReleaseClaim } from './claims.ts';
-import { incompleteness, type Outcome } from './outcome.ts';
+import type { ExtensionStatus } from './extension.ts';
+import type { OlmStatus } from './olm.ts';
+import { incompleteness, type Answer } from './answer.ts';
 import { type Query, Reading } from './reading.ts';
-import type { Storage, Stored } from './storage.ts';
-import type { Unread } from './unread.ts';
 
 export interface HistoryEntry {
   revision: number;
@@ -42,19 +44,19 @@ function historyOf(id: string, stored: Stored): History {
   return { id, storage: stored.storage, revisions, error: stored.error };
 }
 
-async function releasesOf(reading: Reading, claim: Claim): Promise<(ReleaseClaim | OlmClaim)[]> {
-  if (claim.kind !== 'Package') return [claim];
-  return (await reading.contentsOf(claim)).members.flatMap((member) => member.claim ?? []);
+async function releasesOf(reading: Reading, status: ExtensionStatus): Promise<(ReleaseStatus | OlmStatus)[]> {
+  if (status.kind !== 'Package') return [status];
+  return (await reading.contentsOf(status)).members.flatMap((member) => member.status ?? []);
 }
 
-export async function readHistory(reader: Reader, query: Query): Promise<Outcome<HistoryReport>> {
+export async function readHistory(reader: Reader, query: Query): Promise<Answer<HistoryReport>> {
   const reading = new Reading(reader, { ...query, decode: 'all' });
-  const { gaps } = reading.inventory;
-  const { claims } = await reading.inventory.selectExisting();
-  const releases = (await Promise.all(claims.map((claim) => releasesOf(reading, claim)))).flat();
+  const { failedReads } = reading;
+  const { statuses } = await reading.inventory.selectExisting();
+  const releases = (await Promise.all(statuses.map((status) => releasesOf(reading, status)))).flat();
   const items = await Promise.all(
-    releases.map(async (claim) => historyOf(claim.id, await reading.storage.read(claim))),
+    releases.map(async (status) => historyOf(status.id, await reading.stored(status))),
   );
   const errors = items.flatMap((item) => [item, ...(item.revisions ?? [])]).flatMap(({ error }) => error ?? []);
-  return { report: { items, unread: gaps.unread }, failure: incompleteness(gaps, errors) };
+  return { report: { items, unread: failedReads.unread }, failure: incompleteness(failedReads, errors) };
 }

@@ -1,16 +1,19 @@
 // The objects of one reading. Each kind is listed at most once, and only when something asks for it.
 import { groupBy, indexBy, memoize, once, sortBy } from '../../base/collections.ts';
 import { type Attempt, Failure, UsageError } from '../../base/errors.ts';
-import { HelmRelease, Package } from '../../cozystack/kinds.ts';
+import { HelmRelease, Package, PackageSource } from '../../cozystack/kinds.ts';
+import { type PackageStatus, packageStatusOf } from '../../health/package.ts';
+import { type ReleaseStatus, releaseStatusOf } from '../../health/release-status.ts';
+import type { FailedReads } from '../../health/unread.ts';
 import { kubectl } from '../../kube/command-lines.ts';
 import type { Kind } from '../../kube/kinds.ts';
 import { idFor, type KubeObject, type Ref } from '../../kube/objects.ts';
 import { find, type Reader } from '../../kube/reader.ts';
-import { type Claim, olmClaim, packageClaim, type PackageClaim, releaseClaim, type ReleaseClaim } from './claims.ts';
-import { ClusterExtension, PackageSource, sourceKind } from './kinds.ts';
-import { describeSelection, type Selection } from './selection.ts';
+import type { ExtensionStatus } from './extension.ts';
+import { ClusterExtension, sourceKind } from './kinds.ts';
+import { olmStatusOf } from './olm.ts';
+import { describeSelection, isNamed, matches, type Selection } from './selection.ts';
 import { type PackageDefinition, packageDefinitionOf, type Source, sourceOf } from './sources.ts';
-import { Gaps } from './unread.ts';
 
 interface Shelf<T> {
   /** All that are in the selection's reach, by id. */
@@ -21,17 +24,16 @@ interface Shelf<T> {
 
 export interface Selected {
   /** By id. */
-  claims: Claim[];
+  statuses: ExtensionStatus[];
   /** The selected kinds that are not served. */
   absent: string[];
 }
 
 export class Inventory {
-  readonly gaps = new Gaps();
-  readonly releases: Shelf<ReleaseClaim>;
-  readonly packages: Shelf<PackageClaim>;
+  readonly releases: Shelf<ReleaseStatus>;
+  readonly packages: Shelf<PackageStatus>;
   readonly definitions: Shelf<PackageDefinition>;
-  readonly #extensions: Shelf<Claim>;
+  readonly #extensions: Shelf<ExtensionStatus>;
   readonly #sources = memoize((kind: string) => this.#shelf(sourceKind(kind), sourceOf));
 
   /** The HelmReleases that carry each Package's label. */
@@ -43,11 +45,12 @@ export class Inventory {
   constructor(
     private readonly reader: Reader,
     readonly selection: Selection,
+    private readonly failedReads: FailedReads,
   ) {
-    this.releases = this.#shelf(HelmRelease, releaseClaim);
-    this.packages = this.#shelf(Package, packageClaim);
+    this.releases = this.#shelf(HelmRelease, releaseStatusOf);
+    this.packages = this.#shelf(Package, packageStatusOf);
     this.definitions = this.#shelf(PackageSource, packageDefinitionOf);
-    this.#extensions = this.#shelf(ClusterExtension, olmClaim);
+    this.#extensions = this.#shelf(ClusterExtension, olmStatusOf);
   }
 
   sourcesOfKind(kind: string): Shelf<Source> {
@@ -58,23 +61,23 @@ export class Inventory {
   async select(): Promise<Selected> {
     const { kinds, name } = this.selection;
     const found = await Promise.all(kinds.map((kind) => this.#selectKind(kind)));
-    const claims = sortBy(
-      found.flatMap((part) => part.claims).filter((claim) => name === undefined || claim.name === name),
+    const statuses = sortBy(
+      found.flatMap((part) => part.statuses).filter((status) => matches(this.selection, status)),
       ({ id }) => id,
     );
-    if (name !== undefined && claims.length > 1) {
-      throw new UsageError(`${claims.length} extensions are named ${name}:`, {
-        details: claims.map(({ id }) => id),
+    if (name !== undefined && statuses.length > 1) {
+      throw new UsageError(`${statuses.length} extensions are named ${name}:`, {
+        details: statuses.map(({ id }) => id),
         next: 'Choose one with NAMESPACE/NAME or --kind.',
       });
     }
-    return { claims, absent: found.flatMap((part) => part.absent) };
+    return { statuses, absent: found.flatMap((part) => part.absent) };
   }
 
   /** As `select`, but a name must match, unless it may be among what could not be read. */
   async selectExisting(): Promise<Selected> {
     const selected = await this.select();
-    if (this.selection.name !== undefined && !selected.claims.length && !this.gaps.failures.size) {
+    if (isNamed(this.selection) && !selected.statuses.length && !this.failedReads.failures.size) {
       throw new Failure(`there is no ${describeSelection(this.selection)}`, {
         next: 'List them all:',
         commands: [kubectl('cozy extension status')],
@@ -84,24 +87,24 @@ export class Inventory {
   }
 
   async #selectKind(kind: Kind): Promise<Selected> {
-    const served = await this.gaps.attempt(kind, this.reader.serves(kind));
-    if (!served.ok || !served.value) return { claims: [], absent: served.ok ? [kind.kind] : [] };
+    const served = await this.failedReads.attempt(kind, this.reader.serves(kind));
+    if (!served.ok || !served.value) return { statuses: [], absent: served.ok ? [kind.kind] : [] };
     const shelf = kind === HelmRelease ? this.releases : kind === Package ? this.packages : this.#extensions;
     const all = await shelf.all();
-    return { claims: all.ok ? [...all.value.values()] : [], absent: [] };
+    return { statuses: all.ok ? [...all.value.values()] : [], absent: [] };
   }
 
   #shelf<T extends { id: string }>(kind: Kind, pick: (object: KubeObject) => T): Shelf<T> {
     const { namespace } = this.selection;
     const list = async () => indexBy(await this.reader.collect(kind, { namespace }, pick), ({ id }) => id);
-    const all = once(() => this.gaps.attempt(kind, list()));
+    const all = once(() => this.failedReads.attempt(kind, list()));
     const get = async (ref: Ref) => {
       const object = await find(this.reader, kind, ref);
       return object && pick(object);
     };
     const findOne = async (ref: Ref): Promise<Attempt<T | undefined>> => {
       const isListed = namespace === undefined || (kind === HelmRelease && ref.namespace === namespace);
-      if (!isListed) return this.gaps.attempt(kind, get(ref));
+      if (!isListed) return this.failedReads.attempt(kind, get(ref));
       const listed = await all();
       return listed.ok ? { ok: true, value: listed.value.get(idFor(kind, ref)) } : listed;
     };

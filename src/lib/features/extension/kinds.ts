@@ -2,7 +2,6 @@ import { HelmRelease, Package } from '../../cozystack/kinds.ts';
 import { defineKind, type Kind } from '../../kube/kinds.ts';
 
 export const ClusterExtension = defineKind('olm.operatorframework.io/v1', 'ClusterExtension');
-export { PackageSource } from '../../cozystack/kinds.ts';
 
 /** By name. */
 export const EXTENSION_KINDS: readonly Kind[] = [ClusterExtension, HelmRelease, Package];

@@ -1,22 +1,29 @@
 // From a graph of what waits for what, to its root causes. Pure, and without recursion: a chain may be long.
 import { groupBy, sortBy } from '../../base/collections.ts';
-import type { Extension, Progress, State } from './assess.ts';
-import type { Identity } from './claims.ts';
+import type { Identity, Progress, State } from '../../health/state.ts';
+import type { Extension, ExtensionStatus } from './extension.ts';
 
-export type Cause = State | 'missing' | 'disabled' | 'cycle';
+export type RootCause = State | 'missing' | 'disabled' | 'cycle';
 
 export interface Vertex extends Identity {
-  cause: Cause;
+  cause: RootCause;
   message: string | undefined;
   /** The ids of what it waits for. */
   edges: readonly string[];
+  status?: ExtensionStatus;
   extension?: Extension;
+  /** Flux reports a failure, and is trying nothing. */
+  outdated?: boolean;
+  /** What would make a missing source again: a PackageSource's name, or the platform release's `namespace/name`. */
+  madeBy?: string;
 }
 
 export interface Root extends Identity {
-  cause: Cause;
+  cause: RootCause;
   message: string | undefined;
   progressing: Progress | undefined;
+  stalled: string | undefined;
+  failures: number | undefined;
   members: string[] | undefined;
   count: number;
   blocks: string[];
@@ -85,6 +92,8 @@ export function rootsOf(graph: Graph): Root[] {
         cause: isCycle ? 'cycle' : vertex.cause,
         message,
         progressing: vertex.extension?.progressing,
+        stalled: vertex.extension?.stalled,
+        failures: vertex.extension?.failures,
         members: isCycle ? members : undefined,
         count: blocks.length,
         blocks,

@@ -1,8 +1,8 @@
 import type { Reader } from '../../kube/reader.ts';
-import type { Extension } from './assess.ts';
-import { incompleteness, type Outcome } from './outcome.ts';
+import type { Extension } from './extension.ts';
+import { incompleteness, type Answer } from './answer.ts';
 import { type Query, Reading } from './reading.ts';
-import type { Unread } from './unread.ts';
+import type { Unread } from '../../health/unread.ts';
 
 export interface StatusReport {
   items: Extension[];
@@ -10,10 +10,10 @@ export interface StatusReport {
   unread: Unread[];
 }
 
-export async function readStatus(reader: Reader, query: Query): Promise<Outcome<StatusReport>> {
+export async function readStatus(reader: Reader, query: Query): Promise<Answer<StatusReport>> {
   const reading = new Reading(reader, query);
-  const { gaps } = reading.inventory;
-  const { claims, absent } = await reading.inventory.selectExisting();
-  const items = await Promise.all(claims.map(reading.assess));
-  return { report: { items, absent, unread: gaps.unread }, failure: incompleteness(gaps, reading.errors) };
+  const { failedReads } = reading;
+  const { statuses, absent } = await reading.inventory.selectExisting();
+  const items = await Promise.all(statuses.map(reading.health));
+  return { report: { items, absent, unread: failedReads.unread }, failure: incompleteness(failedReads, reading.errors) };
 }

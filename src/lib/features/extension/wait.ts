@@ -5,7 +5,7 @@ import type { ReadableCluster } from '../../kube/cluster.ts';
 import { DeadlinePassed, poll } from '../../base/poll.ts';
 import { type Query, Reading } from './reading.ts';
 import { describeSelection } from './selection.ts';
-import { Gaps, type Unread } from './unread.ts';
+import { FailedReads, type Unread } from '../../health/unread.ts';
 import { diagnose, type Diagnosis, type Explained } from './why.ts';
 
 // The deadline can fall inside any reading. It only says something of one that had run this long, and this many times
@@ -23,27 +23,27 @@ export interface Waiting {
 /** The last complete reading and the failures since. Until there is one, the best that could be read. */
 class Knowledge {
   diagnosis: Diagnosis = { selected: [], graph: new Map(), roots: [] };
-  gaps = new Gaps();
+  failedReads = new FailedReads();
   #hadComplete = false;
 
   learn(diagnosis: Diagnosis, complete: boolean): void {
     if (complete || !this.#hadComplete) this.diagnosis = diagnosis;
-    if (complete) this.gaps = new Gaps();
+    if (complete) this.failedReads = new FailedReads();
     this.#hadComplete ||= complete;
   }
 
   /** The newest failure of a resource says most, unless all that it says is that time ran out. */
-  miss({ failures }: Gaps, countDeadline: boolean): void {
+  miss({ failures }: FailedReads, countDeadline: boolean): void {
     for (const [resource, failure] of failures) {
-      if (!(failure instanceof DeadlinePassed)) this.gaps.failures.set(resource, failure);
-      else if (countDeadline) this.gaps.note(resource, failure);
+      if (!(failure instanceof DeadlinePassed)) this.failedReads.failures.set(resource, failure);
+      else if (countDeadline) this.failedReads.note(resource, failure);
     }
   }
 }
 
-function timedOut({ diagnosis: { selected }, gaps }: Knowledge, query: Query, timeoutMs: number): Failure {
+function timedOut({ diagnosis: { selected }, failedReads }: Knowledge, query: Query, timeoutMs: number): Failure {
   const unhealthy = selected.filter(({ healthy }) => !healthy).length;
-  const failures = [...gaps.failures];
+  const failures = [...failedReads.failures];
   const situation = unhealthy
     ? `${unhealthy} of ${selected.length} not healthy`
     : failures.length
@@ -65,23 +65,23 @@ export async function waitForHealth(cluster: ReadableCluster, query: Query, wait
     // An upgrade may bring a kind that was not served when the wait began.
     cluster.reader.rediscover();
     const reading = new Reading(cluster.until(signal).reader, query);
-    const { gaps } = reading.inventory;
-    const { claims } = await reading.inventory.select();
-    await Promise.all(claims.map(reading.assess));
+    const { failedReads } = reading;
+    const { statuses } = await reading.inventory.select();
+    await Promise.all(statuses.map(reading.health));
     // A source that cannot be read hides a cause, but no extension's state.
-    const complete = !gaps.failures.size;
-    const diagnosis = await diagnose(reading, claims);
+    const complete = !failedReads.failures.size;
+    const diagnosis = await diagnose(reading, statuses);
     const tookMs = performance.now() - started;
     const hung = previousMs === undefined || tookMs > Math.max(HUNG_AFTER_MS, HUNG_AFTER_READINGS * previousMs);
     if (!signal.aborted || previousMs === undefined) known.learn(diagnosis, complete);
-    known.miss(gaps, hung);
+    known.miss(failedReads, hung);
     previousMs = tookMs;
-    if (complete && claims.length && !diagnosis.roots.length) return diagnosis;
-    waiting.onReading(known.diagnosis, known.gaps.unread);
+    if (complete && statuses.length && !diagnosis.roots.length) return diagnosis;
+    waiting.onReading(known.diagnosis, known.failedReads.unread);
     return undefined;
   });
   if (healthy) return { report: { healthy: true, roots: [], unread: [] }, failure: undefined, diagnosis: healthy };
-  const { diagnosis, gaps } = known;
+  const { diagnosis, failedReads } = known;
   const failure = timedOut(known, query, waiting.timeoutMs);
-  return { report: { healthy: false, roots: diagnosis.roots, unread: gaps.unread }, failure, diagnosis };
+  return { report: { healthy: false, roots: diagnosis.roots, unread: failedReads.unread }, failure, diagnosis };
 }

@@ -1,10 +1,9 @@
 import type { Reader } from '../../kube/reader.ts';
-import type { Extension } from './assess.ts';
-import type { Claim } from './claims.ts';
-import { incompleteness, type Outcome } from './outcome.ts';
+import type { Extension, ExtensionStatus } from './extension.ts';
+import { incompleteness, type Answer } from './answer.ts';
 import { type Query, Reading } from './reading.ts';
 import { type Graph, type Root, rootsOf } from './roots.ts';
-import type { Unread } from './unread.ts';
+import type { Unread } from '../../health/unread.ts';
 import { Walk } from './walk.ts';
 
 export interface WhyReport {
@@ -20,19 +19,19 @@ export interface Diagnosis {
   roots: Root[];
 }
 
-export type Explained = Outcome<WhyReport> & { diagnosis: Diagnosis };
+export type Explained = Answer<WhyReport> & { diagnosis: Diagnosis };
 
-export async function diagnose(reading: Reading, claims: readonly Claim[]): Promise<Diagnosis> {
-  const selected = await Promise.all(claims.map(reading.assess));
-  const graph = await new Walk(reading).from(claims.filter((_, index) => !selected[index]?.healthy));
+export async function diagnose(reading: Reading, statuses: readonly ExtensionStatus[]): Promise<Diagnosis> {
+  const selected = await Promise.all(statuses.map(reading.health));
+  const graph = await new Walk(reading).from(statuses.filter((_, index) => !selected[index]?.healthy));
   return { selected, graph, roots: rootsOf(graph) };
 }
 
 export async function readWhy(reader: Reader, query: Query): Promise<Explained> {
   const reading = new Reading(reader, query);
-  const { gaps } = reading.inventory;
-  const diagnosis = await diagnose(reading, (await reading.inventory.selectExisting()).claims);
+  const { failedReads } = reading;
+  const diagnosis = await diagnose(reading, (await reading.inventory.selectExisting()).statuses);
   const { roots } = diagnosis;
-  const failure = incompleteness(gaps, reading.errors);
-  return { report: { healthy: !roots.length && !failure, roots, unread: gaps.unread }, failure, diagnosis };
+  const failure = incompleteness(failedReads, reading.errors);
+  return { report: { healthy: !roots.length && !failure, roots, unread: failedReads.unread }, failure, diagnosis };
 }

@@ -1,6 +1,7 @@
 // Whether the release and the controller's Deployment have come up.
 import { numberAt } from '../../base/json.ts';
 import { HelmRelease } from '../../cozystack/kinds.ts';
+import { isBehind } from '../../health/state.ts';
 import { Deployment, type Kind } from '../../kube/kinds.ts';
 import { conditionOf, idFor, type KubeObject } from '../../kube/objects.ts';
 import { CONTROLLER, type Linstor } from './controller.ts';
@@ -29,7 +30,7 @@ export function rolloutOf(object: KubeObject, type: string): Rollout {
     return { missing: status ? `is not ${type}${why && `: ${why}`}` : `has no ${type} condition`, reason };
   }
   const { generation } = object.metadata;
-  const isCurrent = numberAt(object, 'status', 'observedGeneration') === generation;
+  const isCurrent = !isBehind(object, numberAt(object, 'status', 'observedGeneration'));
   return { missing: isCurrent ? undefined : `was ${type}, but generation ${generation ?? 0} is not reconciled yet` };
 }
 

@@ -1,6 +1,6 @@
 import { sortBy } from '../../../base/collections.ts';
 import { count, shorten } from '../../../base/words.ts';
-import type { Extension } from '../assess.ts';
+import type { Extension } from '../extension.ts';
 import { describeSelection, type Selection } from '../selection.ts';
 import type { StatusReport } from '../status.ts';
 import { kubectl } from '../../../kube/command-lines.ts';
@@ -15,7 +15,8 @@ import {
   table,
   type Text,
 } from '../../../report/text.ts';
-import { disagreementText, inToneOf, storageText, tally, troubleOf } from './words.ts';
+import { disagreementText } from '../../../health/trouble.ts';
+import { inToneOf, storageText, tally, detailOf } from './words.ts';
 
 /** With more extensions than this, the healthy ones are only counted. */
 const MOST_LISTED = 50;
@@ -33,7 +34,7 @@ function versionText({ kind, installed, version }: Extension): Text {
 function listing(items: readonly Extension[], wide: boolean): Block {
   const head = ['EXTENSION', 'STATE', 'VERSION', 'ATTEMPTED', ...(wide ? ['REVISION', 'CHART'] : []), 'DETAIL'];
   const rows = items.map((item) => {
-    const trouble = troubleOf(item);
+    const trouble = detailOf(item);
     return [
       item.id,
       inToneOf(item.state),
@@ -59,7 +60,7 @@ function portrait(item: Extension): Block[] {
     ['Chart', item.chart],
     ['Bundle', item.bundle],
     ['Attempted', attempt && joined(attempt.version, revision(attempt.revision), attempt.status)],
-    ['Detail', troubleOf(item)],
+    ['Detail', detailOf(item)],
     ['Disagreement', item.state === 'inconsistent' ? undefined : disagreements],
     ['Controller', [item.reason, item.message].filter(Boolean).join(': ')],
     ['Image', item.bundleImage],

@@ -2,11 +2,11 @@ import { count } from '../../../base/words.ts';
 import { type Graph, type Root, type Waiters, waitersIn } from '../roots.ts';
 import { describeSelection, type Selection } from '../selection.ts';
 import type { Diagnosis, Explained } from '../why.ts';
-import type { Unread } from '../unread.ts';
+import type { Unread } from '../../../health/unread.ts';
 import { bad, type Block, dim, good, joined, nextStepView, sections, strong, type Text } from '../../../report/text.ts';
 import { cutList, leftOut } from '../../../report/findings-view.ts';
 import { adviceFor } from './advice.ts';
-import { inToneOf, tally, troubleOf } from './words.ts';
+import { inToneOf, tally, detailOf } from './words.ts';
 
 const MOST_ROOTS = 20;
 const MOST_LIVE_ROOTS = 5;
@@ -53,16 +53,18 @@ function headline({ id, cause, count: victims }: Root): Text {
 }
 
 function rootView(root: Root, graph: Graph, waiters: Waiters, wide: boolean): Block[] {
-  const extension = graph.get(root.id)?.extension;
+  const vertex = graph.get(root.id);
+  if (!vertex) return [];
+  const { extension } = vertex;
   const trouble = root.members
     ? `these wait for each other: ${root.members.join(', ')}`
-    : extension && troubleOf(extension);
+    : extension && detailOf(extension);
   const message = trouble && root.message && !trouble.includes(root.message) ? dim(`Last report: ${root.message}`) : '';
   const victim = ({ id, lead }: Branch): Text => [dim(lead), id, dim(`  ${graph.get(id)?.cause ?? ''}`)];
   return [
     headline(root),
     ...[trouble ?? root.message, message].flatMap((line) => (line ? [['  ', line]] : [])),
-    ...nextStepView(adviceFor(root), '  '),
+    ...nextStepView(adviceFor(root, vertex), '  '),
     ...cutList(branchesOf(root, waiters), wide, victim),
   ];
 }

@@ -1,18 +1,18 @@
 import { unique } from '../../base/collections.ts';
 import { Failure } from '../../base/errors.ts';
-import type { Gaps } from './unread.ts';
+import type { FailedReads } from '../../health/unread.ts';
 
 const MOST_LISTED = 10;
 
 /** A result, and the failure to end with once it is printed, if a part of it is not known. */
-export interface Outcome<T> {
+export interface Answer<T> {
   report: T;
   failure: Failure | undefined;
 }
 
 /** `errors` are those of single extensions and revisions. */
-export function incompleteness(gaps: Gaps, errors: readonly string[]): Failure | undefined {
-  const failures = [...gaps.failures.values()];
+export function incompleteness(failedReads: FailedReads, errors: readonly string[]): Failure | undefined {
+  const failures = [...failedReads.failures.values()];
   const causes = unique([...failures.map(({ message }) => message), ...errors.toSorted()]);
   if (!causes.length) return undefined;
   const rest = causes.length - MOST_LISTED;

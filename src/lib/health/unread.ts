@@ -1,14 +1,14 @@
-import { sortBy } from '../../base/collections.ts';
-import { attempt, type Attempt, type Failure } from '../../base/errors.ts';
-import type { Kind } from '../../kube/kinds.ts';
+import { sortBy } from '../base/collections.ts';
+import { attempt, type Attempt, type Failure } from '../base/errors.ts';
+import type { Kind } from '../kube/kinds.ts';
 
 export interface Unread {
   resource: string;
   error: string;
 }
 
-/** The reads that failed: the first failure of each resource. */
-export class Gaps {
+/** The first failure of each resource. */
+export class FailedReads {
   readonly failures = new Map<string, Failure>();
 
   note(resource: string, failure: Failure): void {
