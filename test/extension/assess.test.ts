@@ -91,7 +91,9 @@ describe('the state of a HelmRelease', () => {
 
   it("takes the Ready message for the error of a remote release's newest failure only", () => {
     const history = [snapshot('web', 2, 'failed'), snapshot('web', 1, 'failed')];
-    const status = releaseStatusOf(release('shop/web', { ready: 'UpgradeFailed', message: 'late', status: { history } }));
+    const status = releaseStatusOf(
+      release('shop/web', { ready: 'UpgradeFailed', message: 'late', status: { history } }),
+    );
     assert.deepEqual(
       remoteRevisions(status).map(({ description }) => description),
       [undefined, 'late'],
@@ -134,7 +136,11 @@ describe('the state of a Package', () => {
   ];
   for (const [state, installed, when, ready, facts] of cases) {
     it(`is ${state} when ${when}`, () => {
-      const result = packageHealthOf(packageStatusOf(bundle('db', { ready })[0]), { defined: true, releases: [], ...facts });
+      const result = packageHealthOf(packageStatusOf(bundle('db', { ready })[0]), {
+        defined: true,
+        releases: [],
+        ...facts,
+      });
       assert.deepEqual([result.state, result.installed], [state, installed]);
     });
   }

@@ -72,7 +72,9 @@ function timeoutsOf(release: KubeObject): ReleaseStatus['timeoutsMs'] {
 function causeOf(release: KubeObject): string | undefined {
   const [ready, released, remediated] = ['Ready', 'Released', 'Remediated'].map((type) => conditionOf(release, type));
   const hasOwnReason =
-    ready?.status === 'False' && ready.reason !== released?.reason && (!remediated || ready.reason !== remediated.reason);
+    ready?.status === 'False' &&
+    ready.reason !== released?.reason &&
+    (!remediated || ready.reason !== remediated.reason);
   return shown(released?.status === 'False' && !hasOwnReason ? released.message : ready?.message);
 }
 

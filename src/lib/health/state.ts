@@ -198,7 +198,10 @@ export function healthOf(status: ControllerStatus, stored: Stored, particulars: 
   const [installed, newest] = [installedOf(revisions), newestOf(revisions)];
   const error = stored.error ?? installed?.error ?? revisions.findLast((one) => one.error)?.error;
   const mislabelled = revisions.findLast(({ label }) => label !== undefined);
-  const disagreements = [...particulars.disagreements, ...disagreement('label', mislabelled?.label, mislabelled?.status)];
+  const disagreements = [
+    ...particulars.disagreements,
+    ...disagreement('label', mislabelled?.label, mislabelled?.status),
+  ];
   const state = stateOf(status, {
     unknown: error !== undefined,
     stuck: particulars.stuck,

@@ -5,7 +5,8 @@ import type { Disagreement, Health } from './state.ts';
 
 export function disagreementText({ field, controller, storage }: Disagreement): string {
   if (field === 'label') return `a record is labelled ${String(controller)}, but is ${String(storage)}`;
-  if (field !== 'installed') return `the controller says ${field} ${String(controller)}, storage has ${String(storage)}`;
+  if (field !== 'installed')
+    return `the controller says ${field} ${String(controller)}, storage has ${String(storage)}`;
   return controller
     ? 'the controller says installed, storage has nothing'
     : 'the controller says not installed, but it is';

@@ -61,7 +61,13 @@ export async function takeBaseline(reader: Reader, installed: string | undefined
     Promise.all(RECORDED_KINDS.map((kind) => list(reader, kind))),
   ]);
   const taken = new Date(reader.now()).toISOString().replace(/\.\d+Z$/, 'Z');
-  return { version: 1, taken, cluster, installed, objects: entriesFor(lists.flat(), await releaseTroubles(reader, lists.flat())) };
+  return {
+    version: 1,
+    taken,
+    cluster,
+    installed,
+    objects: entriesFor(lists.flat(), await releaseTroubles(reader, lists.flat())),
+  };
 }
 
 /** Gives the number of objects saved. After any failure, a file that was there is as it was. */

@@ -14,17 +14,26 @@ export const packages: PlatformCheck = {
   async run({ reader }) {
     if (!(await reader.serves(Package))) return skipped('the kind Package is not served');
     const all = await list(reader, Package);
-    const notReady = all
-      .filter((one) => packageStatusOf(one).phase !== 'done')
-      .map((one) => fail('not-ready', one, whyNotReady(one), { kubectl: why(one) }));
+    const notReady = all.map((one) => {
+      const { phase } = packageStatusOf(one);
+      if (phase === 'done') return undefined;
+      return fail('not-ready', one, whyNotReady(one), { kubectl: why(one), waiting: phase === 'waiting' || undefined });
+    });
     const missing = all.some(({ metadata }) => metadata.name === PLATFORM_PACKAGE.name)
       ? undefined
       : fail('missing', idFor(Package, PLATFORM_PACKAGE), 'does not exist, so nothing configures the platform', {
           kubectl: `logs deployment/cozystack-operator -n ${PLATFORM_NAMESPACE}`,
         });
     return judged([...notReady, missing], `${count(all.length, 'Package')} Ready`, {
-      missing: 'Apply the platform Package again, from your own copy of it.',
-      'not-ready': 'Mend the root causes first: `kubectl cozy extension why` lists them all.',
+      missing: {
+        summary: 'no platform Package',
+        remedy: 'Apply the platform Package again, from your own copy of it.',
+      },
+      'not-ready': {
+        summary: ['Package', 'not Ready'],
+        remedy: 'Mend the root causes first.',
+        kubectl: 'cozy extension why',
+      },
     });
   },
 };

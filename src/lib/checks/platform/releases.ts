@@ -26,7 +26,10 @@ export function judgeRelease(release: KubeObject) {
   if (phase !== 'done') {
     // One tenant's broken app must not hold up the platform. `--baseline` fails on those that an upgrade broke.
     const finding = isTenantNamespace(namespace) && namespace !== 'tenant-root' ? warn : fail;
-    return finding('not-ready', release, whyNotReady(release), { kubectl: why(release) });
+    return finding('not-ready', release, whyNotReady(release), {
+      kubectl: why(release),
+      waiting: phase === 'waiting' || undefined,
+    });
   }
   if (!behind) return undefined;
   return warn('stale', release, `is Ready, but Flux has not yet seen generation ${generation}`, {
@@ -39,10 +42,20 @@ export const releases: PlatformCheck = {
   async run({ reader }) {
     const all = await list(reader, HelmRelease);
     return judged(all.map(judgeRelease), `${count(all.length, 'HelmRelease')} Ready`, {
-      'not-ready': 'Mend the root causes first: `kubectl cozy extension why` lists them all.',
-      suspended:
-        'Find out why a release is suspended. Do not lift that by hand: all that it held back would arrive at once.',
-      stale: 'Give Flux a moment with a stale release; if it stays so, its controller is down or behind.',
+      'not-ready': {
+        summary: ['HelmRelease', 'not Ready'],
+        remedy: 'Mend the root causes first.',
+        kubectl: 'cozy extension why',
+      },
+      suspended: {
+        summary: ['HelmRelease', 'suspended'],
+        remedy:
+          'Find out why a release is suspended. Do not lift that by hand: all that it held back would arrive at once.',
+      },
+      stale: {
+        summary: ['HelmRelease', 'not yet seen by Flux'],
+        remedy: 'Give Flux a moment with a stale release; if it stays so, its controller is down or behind.',
+      },
     });
   },
 };

@@ -54,9 +54,7 @@ export async function readHistory(reader: Reader, query: Query): Promise<Answer<
   const { failedReads } = reading;
   const { statuses } = await reading.inventory.selectExisting();
   const releases = (await Promise.all(statuses.map((status) => releasesOf(reading, status)))).flat();
-  const items = await Promise.all(
-    releases.map(async (status) => historyOf(status.id, await reading.stored(status))),
-  );
+  const items = await Promise.all(releases.map(async (status) => historyOf(status.id, await reading.stored(status))));
   const errors = items.flatMap((item) => [item, ...(item.revisions ?? [])]).flatMap(({ error }) => error ?? []);
   return { report: { items, unread: failedReads.unread }, failure: incompleteness(failedReads, errors) };
 }

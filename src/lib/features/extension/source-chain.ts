@@ -47,7 +47,7 @@ export class SourceChains {
   async lastBrokenLink(start: Link | undefined, packageName?: string): Found<BrokenLink> {
     const seen = new Set<string>();
     let broken: BrokenLink | undefined;
-    for (let link = start; link && !seen.has(idFor(link, link)); ) {
+    for (let link = start; link && !seen.has(idFor(link, link));) {
       seen.add(idFor(link, link));
       const found: Attempt<Source | undefined> = await this.inventory.sourcesOfKind(link.kind).find(link);
       if (!found.ok) return found;

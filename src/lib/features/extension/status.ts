@@ -15,5 +15,8 @@ export async function readStatus(reader: Reader, query: Query): Promise<Answer<S
   const { failedReads } = reading;
   const { statuses, absent } = await reading.inventory.selectExisting();
   const items = await Promise.all(statuses.map(reading.health));
-  return { report: { items, absent, unread: failedReads.unread }, failure: incompleteness(failedReads, reading.errors) };
+  return {
+    report: { items, absent, unread: failedReads.unread },
+    failure: incompleteness(failedReads, reading.errors),
+  };
 }

@@ -86,7 +86,9 @@ export class Walk {
 
   async #targetsOfPackage(status: PackageStatus, { state, releases = [] }: Extension): Promise<Attempt<Target[]>> {
     const { sourceBroken, variant, members } = await this.reading.contentsOf(status);
-    const source = await this.#lastBrokenLink(sourceBroken ? { kind: PackageSource.kind, name: status.name } : undefined);
+    const source = await this.#lastBrokenLink(
+      sourceBroken ? { kind: PackageSource.kind, name: status.name } : undefined,
+    );
     if (!source.ok) return source;
     const targets = source.value;
     if (state === 'blocked') {

@@ -35,7 +35,8 @@ function history(root: Identity): string {
 function forMissing(root: Root, madeBy: string | undefined): NextStep {
   if (root.kind === 'ExternalArtifact') {
     if (!madeBy) {
-      const next = 'A PackageSource generates it, and none has a component of this name. Compare them with the chartRef:';
+      const next =
+        'A PackageSource generates it, and none has a component of this name. Compare them with the chartRef:';
       return step(next, kubectl('get packagesources'));
     }
     const generator = { namespace: root.namespace, name: madeBy };
@@ -72,18 +73,25 @@ function forRelease(status: ReleaseStatus, { cause, outdated, extension }: Verte
     );
   }
   if (cause === 'unknown' || cause === 'terminating') return undefined;
-  if (status.stalled) return step('Flux tries no more by itself. Mend the cause, then have it try again:', offer);
+  if (status.stalled) {
+    const words = status.stalled.message ?? status.stalled.reason;
+    return step(`Flux tries no more ("${words}"). Mend the cause, then have it try again:`, offer);
+  }
   if (cause !== 'failing') return undefined;
   if (outdated) return step('Flux is trying nothing, though its last attempt failed. Have it try again:', offer);
   if (NO_RETRY_HELPS.test(status.cause ?? '')) return step('No retry gets past this. See how it can be freed:', offer);
-  if (status.retrying) return step('Mend the cause. Flux goes on trying, and succeeds once that is gone:', describe(status));
+  if (status.retrying)
+    return step('Mend the cause. Flux goes on trying, and succeeds once that is gone:', describe(status));
   return undefined;
 }
 
 function forClusterExtension({ cause, status, extension, ...root }: Vertex): NextStep | undefined {
   if (cause !== 'stuck' && !(cause === 'failing' && status?.retrying)) return undefined;
   return extension?.progressing?.status.startsWith('pending-')
-    ? step("OLM does not free a pending record. See how far it came, and read operator-controller's log:", history(root))
+    ? step(
+        "OLM does not free a pending record. See how far it came, and read operator-controller's log:",
+        history(root),
+      )
     : step('Mend the cause. OLM goes on trying:', describe(root));
 }
 
@@ -117,7 +125,10 @@ export function adviceFor(root: Root, vertex: Vertex): NextStep {
     case 'stale':
       return step(`Give it time. If nothing moves, check that ${controller} is running.`);
     case 'blocked':
-      return step('What it waits for looks ready, so it should go on at its next retry. If not, look at it:', describe(root));
+      return step(
+        'What it waits for looks ready, so it should go on at its next retry. If not, look at it:',
+        describe(root),
+      );
     case 'inconsistent':
       return kind === 'Package'
         ? step('Set spec.variant to one that its source has:', kubectl(`get packagesource ${name} -o yaml`))
