@@ -35,7 +35,12 @@ const GROUPS = {
   'kafka.strimzi.io/v1beta2': { Kafka: {} },
   'kubeovn.io/v1': { IP: { ...cluster, ...noStatus }, Subnet: cluster },
   'kubeupgrade.heathcliff.eu/v1alpha3': { KubeUpgradePlan: cluster },
-  'kubevirt.io/v1': { KubeVirt: {}, VirtualMachine: {}, VirtualMachineInstance: noStatus },
+  'kubevirt.io/v1': {
+    KubeVirt: {},
+    VirtualMachine: {},
+    VirtualMachineInstance: noStatus,
+    VirtualMachineInstanceMigration: {},
+  },
   'metallb.io/v1beta1': { IPAddressPool: {}, L2Advertisement: {} },
   'objectstorage.k8s.io/v1alpha1': { BucketClaim: {} },
   'olm.operatorframework.io/v1': {

@@ -18,7 +18,7 @@ export function officialSources(os = process.platform, arch = process.arch === '
   const etcd = `etcd-${ETCD_VERSION}-${os}-${arch}`;
   const helm = `https://get.helm.sh/helm-${HELM_VERSION}-${os}-${arch}.tar.gz`;
   return {
-    ...Object.fromEntries(['kube-apiserver', 'kube-controller-manager', 'kubectl'].map(kubernetes)),
+    ...Object.fromEntries(['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl'].map(kubernetes)),
     etcd: { url: `${etcdRelease}/${etcd}.tar.gz`, checksums: `${etcdRelease}/SHA256SUMS`, member: `${etcd}/etcd` },
     helm: { url: helm, checksums: `${helm}.sha256sum`, member: `${os}-${arch}/helm` },
   };

@@ -5,7 +5,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { download, KUBERNETES_VERSION, officialSources } from './downloads.ts';
 
-const PROGRAMS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl', 'helm'];
+const PROGRAMS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl', 'helm'];
 const CONDA_PACKAGES = [
   `kubernetes-server=${KUBERNETES_VERSION}`,
   `kubernetes-client=${KUBERNETES_VERSION}`,

@@ -7,6 +7,7 @@ import { list, type Reader } from '../kube/reader.ts';
 export const KubeVirt = defineKind('kubevirt.io/v1', 'KubeVirt');
 export const VirtualMachine = defineKind('kubevirt.io/v1', 'VirtualMachine');
 export const VirtualMachineInstance = defineKind('kubevirt.io/v1', 'VirtualMachineInstance');
+export const VirtualMachineInstanceMigration = defineKind('kubevirt.io/v1', 'VirtualMachineInstanceMigration');
 
 /** On a node. It is `false` while virt-handler is down there. */
 export const SCHEDULABLE_LABEL = 'kubevirt.io/schedulable';

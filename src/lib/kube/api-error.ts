@@ -1,5 +1,5 @@
 import { Failure } from '../base/errors.ts';
-import { parseJson, stringAt } from '../base/json.ts';
+import { listAt, parseJson, stringAt } from '../base/json.ts';
 import { shorten } from '../base/words.ts';
 
 /** What a request was for, in the words that RBAC and the operator use. */
@@ -21,6 +21,8 @@ export interface Rejection {
   reason?: string;
   objectName?: string;
   cause: string;
+  /** `details.causes` of that `Status`: each message, by its reason. */
+  causes?: ReadonlyMap<string | undefined, string | undefined>;
   /** The request could not be sent with these certificates or credentials. */
   misconfigured?: boolean;
 }
@@ -38,6 +40,9 @@ export function rejectionOf(status: number, statusText: string, body: string): R
     reason,
     objectName: stringAt(reply, 'details', 'name'),
     cause: `${status} ${reason || statusText}${detail}`,
+    causes: new Map(
+      listAt(reply, 'details', 'causes').map((one) => [stringAt(one, 'reason'), stringAt(one, 'message')]),
+    ),
   };
 }
 
@@ -87,7 +92,7 @@ export class ApiError extends Failure {
 
   constructor(
     purpose: Purpose,
-    private readonly rejection: Rejection,
+    readonly rejection: Rejection,
     /** An attempt may have reached the server though its answer never came back. */
     readonly replyLost = false,
   ) {

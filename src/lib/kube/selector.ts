@@ -54,3 +54,34 @@ export function selectsNode(required: unknown, node: KubeObject): boolean {
     );
   });
 }
+
+const KEY = String.raw`[A-Za-z0-9][\w./-]*`;
+const VALUE = String.raw`[\w.-]*`;
+const TERM = new RegExp(
+  String.raw`^(?:(?<not>!)?\s*(?<bare>${KEY})|(?<key>${KEY})(?:\s*(?<sign>==?|!=|[<>](?=\s*\d+$))\s*(?<value>${VALUE})|\s+(?<word>in|notin)\s*\((?<values>[\w.,\s-]*)\)))$`,
+);
+const OPERATORS: Readonly<Record<string, string>> = {
+  '=': 'In',
+  '==': 'In',
+  '!=': 'NotIn',
+  '>': 'Gt',
+  '<': 'Lt',
+  in: 'In',
+  notin: 'NotIn',
+};
+
+/** The test that a text in the syntax of kubectl's `-l` stands for, or undefined if it is none. */
+export function parseSelector(text: string): ((object: KubeObject) => boolean) | undefined {
+  const terms = text.split(/,(?![^(]*\))/).map((term) => TERM.exec(term.trim())?.groups);
+  if (!terms.every((term) => term !== undefined)) return undefined;
+  const expressions = terms.map(({ not, bare, key, sign, value, word, values }) =>
+    bare
+      ? { key: bare, operator: not ? 'DoesNotExist' : 'Exists' }
+      : {
+          key,
+          operator: OPERATORS[sign ?? word ?? ''],
+          values: (values ?? value ?? '').split(',').map((one) => one.trim()),
+        },
+  );
+  return (object) => expressions.every((expression) => meets(expression, (key) => labelOf(object, key)));
+}

@@ -36,6 +36,8 @@ export interface ApiRequest {
   query?: Query;
   body?: unknown;
   accept?: string;
+  /** In place of `--retries`, for a request that its caller repeats in its own way. */
+  retries?: number;
   purpose: Purpose;
   signal: AbortSignal;
 }
@@ -105,7 +107,7 @@ export class Transport {
       replyLost ||= outcome.replyLost;
       if (outcome.rejection.status === 401 && !loggedInAgain && this.access.discard(credentials)) {
         loggedInAgain = true;
-      } else if (outcome.retry && retriesMade < this.options.retries) {
+      } else if (outcome.retry && retriesMade < (request.retries ?? this.options.retries)) {
         await sleep(Math.max(outcome.retryAfterMs ?? 0, backoffMs(retriesMade++)), request.signal);
       } else {
         throw new ApiError(request.purpose, outcome.rejection, replyLost);

@@ -2,6 +2,7 @@ import { guardedPatch } from './merge-patch.ts';
 import { Failure } from '../base/errors.ts';
 import { type JsonObject, stringAt } from '../base/json.ts';
 import type { Discovery } from './discovery.ts';
+import { evict, type EvictionAnswer } from './eviction.ts';
 import type { Kind } from './kinds.ts';
 import { idOf, type KubeObject, type Observed } from './objects.ts';
 import { observe, pathOf, purposeOf } from './resource.ts';
@@ -54,6 +55,10 @@ export class Writer {
     });
     // The server answers with a Status or with the object. Any other 200 is someone else's.
     if (reply.kind !== 'Status' || reply.status !== 'Success') observe(kind, reply, purpose);
+  }
+
+  evict(pod: Observed, options: { dryRun?: boolean } = {}): Promise<EvictionAnswer> {
+    return evict(this.transport, pod, { ...options, signal: this.signal });
   }
 
   /** Whom the server takes this client for. Nothing is stored, but it is a POST, so a dry run does not ask. */
