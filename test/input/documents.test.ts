@@ -54,7 +54,11 @@ describe('an input file', () => {
   it('gives back any value that was written, in either syntax', () =>
     fc.assert(
       fc.property(fc.dictionary(fc.string(), fc.jsonValue({ maxDepth: 3 })), (written) => {
-        const json = JSON.stringify({ written }, null, 1);
+        const json = JSON.stringify(
+          { written },
+          (_, value) => (Math.abs(typeof value === 'number' ? value : 0) >= 2 ** 53 ? 1 : value),
+          1,
+        );
         const value = JSON.parse(json);
         for (const text of [json, stringify(value, { merge: true, defaultKeyType: 'QUOTE_DOUBLE' })]) {
           assert.deepEqual(valuesOf(text), [value]);

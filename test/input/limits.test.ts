@@ -29,9 +29,13 @@ describe('the limits of input files, with 128 MiB of heap', () => {
   for (const [what, content, cause] of [
     ['a file over 32 MiB', () => '#'.repeat(32 * MIB + 1), /larger than 32 MiB/],
     ['millions of open brackets', () => '['.repeat(30 * MIB), /deeper than 64/],
-    ['millions of nested YAML lists', () => '- '.repeat(15 * MIB), /deeper than 64/],
+    ['millions of nested YAML lists', () => '- '.repeat(4 * MIB), /deeper than 64/],
     ['millions of tiny JSON values', () => `[${'{},'.repeat(10 * MIB)}{}]`, /too many values/],
-    ['millions of tiny YAML values', () => '- a\n'.repeat(7 * MIB), /too large to read as YAML/],
+    ['YAML over 10 MiB', () => `a: ${'b'.repeat(10 * MIB)}`, /the limit is 10 MiB/],
+    ['millions of tiny YAML values', () => '- a\n'.repeat(2 * MIB), /too large to read as YAML/],
+    ['millions of blank lines in a text', () => `a: |\n b${'\n'.repeat(9 * MIB)} c`, /too large to read as YAML/],
+    ['a fault in every line', () => 'a: b: @\n'.repeat(30_000), /not valid YAML|too large|deeper/],
+    ['stray brackets', () => ']'.repeat(9 * MIB), /not valid YAML|too large/],
   ]) {
     it(`refuse ${what}`, () => assertRefused('upgrade plan -f', content(), cause));
   }

@@ -1,13 +1,15 @@
 // Turns YAML into plain values. The library's own conversion takes quadratic time over keys and over aliases.
-import { Composer, isAlias, isMap, isNode, isScalar, isSeq } from 'yaml';
+import { Composer, isAlias, isMap, isNode, isScalar, isSeq, Lexer, Parser } from 'yaml';
 import type { CST, Document, Node, Scalar, YAMLMap, YAMLSeq } from 'yaml';
 import { isList, isRecord } from '../base/json.ts';
+import { startsLikeJson } from './json-text.ts';
 import { MAX_DEPTH, memoryForParsing, TOO_DEEP } from './limits.ts';
 import { syntaxError } from './syntax.ts';
 import { InputError, lineAt, MAX_BYTES } from './text.ts';
 import type { FieldPath, InputDocument, ReadOptions } from './types.ts';
-import { tokensOf } from './yaml-tokens.ts';
 
+const MAX_YAML_BYTES = 10 * 2 ** 20;
+const MOST_MEMORY = 1536 * 2 ** 20;
 // Estimated bytes of heap for each value that an alias repeats, once a merge or a schema has copied it.
 const COST_OF_A_COPY = 150;
 
@@ -123,40 +125,57 @@ function offsetOf(document: Document, path: FieldPath): number {
   return offset;
 }
 
-type Source = number | readonly number[] | { offset: number };
+/** Estimated bytes of heap, for the library's two trees and the value. It builds a quoted string letter by letter. */
+function costOf(lexeme: string): number {
+  if (/^([[\]{},?-]$|[@`%&*!])/.test(lexeme)) return 600;
+  if (lexeme === '---' || lexeme === '...') return 4000;
+  return 170 + lexeme.length * (/^["']|\n./s.test(lexeme) ? 40 : 1);
+}
 
-/** The composer would collect an error, with its stack, for every token of a file that is no YAML. */
-function* compose(tokens: Iterable<CST.Token>, invalid: (offset: number, message: string) => never) {
-  const composer = new Composer({ uniqueKeys: false, resolveKnownTags: false, logLevel: 'error' });
-  Object.assign(composer, {
-    onError(source: Source, _code: string, message: string, isWarning?: boolean) {
-      if (isWarning) return;
-      invalid(typeof source === 'number' ? source : 'offset' in source ? source.offset : (source[0] ?? 0), message);
-    },
-  });
-  for (const token of tokens) {
-    if (token.type === 'error') invalid(token.offset, token.message);
-    yield* composer.next(token);
+/** Token by token, so that runaway nesting, or millions of tiny values, are refused before they fill the heap. */
+function* tokensOf(file: string, text: string): Generator<CST.Token> {
+  const tooLarge = (cause: string) =>
+    new InputError(
+      file,
+      undefined,
+      startsLikeJson(text) ? `it is not valid JSON (was it cut short?), and ${cause}` : `it is ${cause}`,
+    );
+  if (Buffer.byteLength(text) > MAX_YAML_BYTES)
+    throw tooLarge('too large to read as YAML: the limit is 10 MiB, and 32 MiB for JSON');
+  const parser = new Parser();
+  let room = Math.min(memoryForParsing(), MOST_MEMORY);
+  for (const lexeme of new Lexer().lex(text)) {
+    if ((room -= costOf(lexeme)) < 0) throw tooLarge('too large to read as YAML in the memory available');
+    const { offset } = parser;
+    for (const token of parser.next(lexeme)) {
+      if (token.type === 'error') throw syntaxError(file, text, lineAt(text, token.offset), token.message);
+      yield token;
+    }
+    // The stack also holds the document and the scalar being read.
+    if (parser.stack.length > MAX_DEPTH + 2) throw new InputError(file, lineAt(text, offset), TOO_DEEP);
   }
-  yield* composer.end();
+  yield* parser.end();
 }
 
 /** Every document in `text` that is not empty. */
 export function parseYamlText(file: string, text: string, options: ReadOptions): InputDocument[] {
-  let first: InputError | undefined;
-  // The composer catches what is thrown inside a collection, and reports it again from further out.
-  const invalid = (offset: number, message: string): never => {
-    throw (first ??= syntaxError(file, text, lineAt(text, offset), message));
-  };
   const converter = new Converter((node, cause) => {
     throw new InputError(file, lineAt(text, node.range?.[0] ?? 0), cause);
   }, options);
   const documents: InputDocument[] = [];
-  for (const document of compose(tokensOf(file, text), invalid)) {
-    const [error] = document.errors;
-    if (error) invalid(error.pos[0], error.message);
-    const value = converter.document(document);
-    if (value !== null) documents.push({ file, value, lineOf: (path) => lineAt(text, offsetOf(document, path)) });
+  const composer = new Composer({ uniqueKeys: false, resolveKnownTags: false, logLevel: 'error' });
+  // The composer keeps an error for every token of a file that is no YAML, and a stack is most of an error.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    for (const document of composer.compose(tokensOf(file, text))) {
+      const [error] = document.errors;
+      if (error) throw syntaxError(file, text, lineAt(text, error.pos[0]), error.message);
+      const value = converter.document(document);
+      if (value !== null) documents.push({ file, value, lineOf: (path) => lineAt(text, offsetOf(document, path)) });
+    }
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
   }
   return documents;
 }
