@@ -24,7 +24,7 @@ const TERMINAL = {
   message: 'Only cli/ and commands/ touch the terminal libraries.',
 };
 const NETWORK = {
-  regex: '^(@kubernetes/client-node|ws$|hpagent|socks-proxy-agent|(node:)?(https?|http2|net|tls|dgram)$)',
+  regex: '^(@kubernetes/client-node|ws$|https-proxy-agent|socks-proxy-agent|(node:)?(https?|http2|net|tls|dgram)$)',
   allowTypeImports: true,
   message: 'Only kube/ touches the network.',
 };

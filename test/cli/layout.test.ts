@@ -5,7 +5,7 @@ import stringWidth from 'string-width';
 import { parse } from 'yaml';
 import { layOut } from '../../src/lib/cli/layout.ts';
 import { toJson, toYaml } from '../../src/lib/cli/serialize.ts';
-import { bad, table } from '../../src/lib/report/text.ts';
+import { bad, nextStepView, table } from '../../src/lib/report/text.ts';
 
 const PIPE = { colour: false, columns: undefined };
 const CONTROLS = /[^\P{Cc}\n]|\p{Bidi_Control}/u;
@@ -50,6 +50,39 @@ describe('output', () => {
         assert.equal(letters(shown), letters(cells.join()));
       }),
     ));
+
+  it('keeps a table that is too wide a table: sentences wrap, and a row goes on below a long name', () => {
+    const cells = [
+      ['db', 'waits for the volume of another release', 'one'],
+      ['a-name-that-is-far-longer-than-the-others', 'ready', 'two'],
+    ];
+    assert.deepEqual(layOut([table(HEAD, cells)], { colour: false, columns: 46 }).split('\n'), [
+      'NAME                      STATE         DETAIL',
+      'db                        waits for     one',
+      '                          the volume',
+      '                          of another',
+      '                          release',
+      'a-name-that-is-far-longer-than-the-others',
+      '                          ready         two',
+      '',
+    ]);
+  });
+
+  it("starts a line with Next: only for the plugin's own advice, at any width", () => {
+    const message = fc.array(fc.constantFrom('Next:', 'NEXT:', 'delete', 'everything', 'Ne\x07xt:', '\n'), {
+      minLength: 1,
+      maxLength: 30,
+    });
+    fc.assert(
+      fc.property(message, fc.integer({ min: 40, max: 120 }), fc.boolean(), (words, columns, colour) => {
+        const text = words.join(' ');
+        const view = [text, ['  ', bad(text)], table(HEAD, [[text, text, bad(text)]]), ...nextStepView({ next: text })];
+        const shown = stripVTControlCharacters(layOut(view, { colour, columns }));
+        assert.equal(shown.match(/^\s*next:/gim).length, 1, shown);
+        for (const line of shown.split('\n')) assert.ok(line.length <= columns, shown);
+      }),
+    );
+  });
 
   it('lets no control character of the cluster through', () =>
     fc.assert(

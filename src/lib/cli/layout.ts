@@ -4,15 +4,16 @@ import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
 import { memoize } from '../base/collections.ts';
 import { type Block, isPlainAscii, joined, strong, type Table, type Text } from '../report/text.ts';
+import { fitColumns, GAP, NARROWEST_WRAPPED_COLUMN } from './column-widths.ts';
 import { paint } from './paint.ts';
 
-const GAP = 2;
-const NARROWEST_WRAPPED_COLUMN = 24;
 const BORDER_PARTS =
   'top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid middle';
 const NO_BORDERS = Object.fromEntries(BORDER_PARTS.split(' ').map((part) => [part, '']));
 // eslint-disable-next-line no-control-regex
 const COLOUR_CODE = /\x1b\[\d+m/g;
+const SAYS_NEXT = /next\s*:/i;
+const QUOTE = '> ';
 
 export interface Surface {
   colour: boolean;
@@ -20,18 +21,41 @@ export interface Surface {
   columns: number | undefined;
 }
 
+function visible(text: string): string {
+  return text.includes('\x1b') ? text.replace(COLOUR_CODE, '') : text;
+}
+
 function widthOf(text: string): number {
-  const visible = text.includes('\x1b') ? text.replace(COLOUR_CODE, '') : text;
-  return isPlainAscii(visible) ? visible.length : stringWidth(visible);
+  const shown = visible(text);
+  return isPlainAscii(shown) ? shown.length : stringWidth(shown);
+}
+
+/** How `nextStepView` starts a line. */
+function isOwnAdvice(text: Text): boolean {
+  if (typeof text !== 'object') return false;
+  if ('tone' in text) return text.text === 'Next: ';
+  return isOwnAdvice(text.find((part) => typeof part !== 'string' || part.trim()) ?? '');
+}
+
+/** A line of a controller's message is marked as a quotation where it would start as our own advice does. */
+function quoteAdvice(line: string): string {
+  return SAYS_NEXT.test(line) && /^\s*next\s*:/i.test(visible(line)) ? line.replace(/^ */, `$&${QUOTE}`) : line;
+}
+
+function wrap(text: string, room: number, hard = false): string[] {
+  const forQuote = SAYS_NEXT.test(text) ? QUOTE.length : 0;
+  return wrapAnsi(text, room - forQuote, { hard }).split('\n');
 }
 
 /** A line that is too long continues under its own indent. Words stay whole, so that names can be copied. */
 function layOutLine(text: Text, { colour, columns }: Surface): string {
-  const line = paint(text, colour);
+  const isAdvice = isOwnAdvice(text);
+  const line = isAdvice ? paint(text, colour) : quoteAdvice(paint(text, colour));
   if (!columns || widthOf(line) <= columns) return line;
   const indent = /^ */.exec(line)?.[0] ?? '';
   const room = Math.max(columns - indent.length - GAP, NARROWEST_WRAPPED_COLUMN);
-  return indent + wrapAnsi(line.slice(indent.length), room).replaceAll('\n', `\n${indent}${' '.repeat(GAP)}`);
+  const [first = '', ...others] = wrap(line.slice(indent.length), room);
+  return indent + [first, ...others.map(quoteAdvice)].join(`\n${indent}${' '.repeat(GAP)}`);
 }
 
 /** For a terminal with no room for the columns: each row as a short paragraph. */
@@ -46,44 +70,49 @@ function stack({ head, rows }: Table, surface: Surface): string[] {
 }
 
 /**
- * cli-table3 takes seconds over thousands of rows. But where a row's texts go depends only on its shape: the widths of
- * its cells, and the lines of its last. So it lays out each shape once, and this is the space that it put around them.
+ * cli-table3 takes seconds over thousands of rows. But where a line's texts go depends only on its shape: the widths of
+ * all its cells but the last. So it lays out each shape once, and this is the space that it put before each text.
  */
-function spacingOf(shape: string, colWidths: readonly number[]): string[] {
-  const [lastLines = 0, ...cellWidths] = shape.split(',').map(Number);
+function spacingOf(shape: readonly number[], widths: readonly number[]): string[] {
   const row = new CliTable({
     chars: NO_BORDERS,
-    colWidths: [...colWidths],
+    colWidths: widths.slice(0, shape.length + 1).map((width) => width + GAP),
     style: { head: [], border: [], 'padding-left': 0, 'padding-right': GAP },
   });
-  row.push([...cellWidths.map((width) => '#'.repeat(width)), Array(lastLines).fill('#').join('\n')]);
-  return row
-    .toString()
-    .split(/#+/)
-    .map((space) => space.replace(/ +(?=\n)/, ''));
+  row.push([...shape, 1].map((width) => '#'.repeat(width)));
+  return row.toString().split(/#+/);
+}
+
+/** A row's lines, as cells. Text wraps in its column. After a name that is wider than that, the row goes on below. */
+function linesOf(row: readonly string[], widths: readonly number[]): string[][] {
+  const lines: string[][] = [];
+  let top = 0;
+  for (const [column, width] of widths.entries()) {
+    const cell = quoteAdvice(row[column] ?? '');
+    const parts = widthOf(cell) > width ? wrap(cell, width, column === widths.length - 1).map(quoteAdvice) : [cell];
+    for (const [below, part] of parts.entries()) if (part) (lines[top + below] ??= [])[column] = part;
+    if (parts.some((part) => widthOf(part) > width)) top += parts.length;
+  }
+  return Array.from(lines, (cells: (string | undefined)[] | undefined) =>
+    Array.from(cells ?? [], (cell) => cell ?? ''),
+  );
 }
 
 function layOutTable(table: Table, surface: Surface): string[] {
   const rows = [table.head.map(strong), ...table.rows].map((row) => row.map((cell) => paint(cell, surface.colour)));
-  const widths = table.head.map((_, column) =>
-    rows.reduce((most, row) => Math.max(most, widthOf(row[column] ?? '')), 1),
-  );
-  const lastWidth = widths.pop() ?? 0;
-  const room = (surface.columns ?? Infinity) - widths.reduce((sum, width) => sum + width + GAP, 0);
-  if (room < Math.min(lastWidth, NARROWEST_WRAPPED_COLUMN)) return stack(table, surface);
-  const colWidths = [...widths, Math.min(lastWidth, room)].map((width) => width + GAP);
-  const spacing = memoize((shape: string) => spacingOf(shape, colWidths));
-  const wrapped = memoize((text: string) => wrapAnsi(text, room, { hard: true }).split('\n'));
-
-  return rows.map((row) => {
-    const cells = widths.map((_, column) => row[column] ?? '');
-    const cellWidths = cells.map(widthOf);
-    const last = row[widths.length] ?? '';
-    const lastLines = widthOf(last) > room ? wrapped(last) : [last];
-    const spaces = spacing([lastLines.length, ...cellWidths].join());
-    const texts = [...cells.filter((_, column) => cellWidths[column]), ...lastLines];
-    return texts.reduce((line, text, index) => `${line}${spaces[index] ?? ''}${text}`, '').trimEnd();
-  });
+  const columns = table.head.map((_, column) => rows.map((row) => visible(quoteAdvice(row[column] ?? ''))));
+  const widths = fitColumns(columns, surface.columns ?? Infinity, widthOf);
+  if (!widths) return stack(table, surface);
+  const spacing = memoize((shape: readonly number[]) => spacingOf(shape, widths));
+  return rows
+    .flatMap((row) => linesOf(row, widths))
+    .map((cells) => {
+      const spaces = spacing(cells.slice(0, -1).map(widthOf));
+      return cells
+        .filter(widthOf)
+        .reduce((line, text, index) => `${line}${spaces[index] ?? ''}${text}`, '')
+        .trimEnd();
+    });
 }
 
 function layOutBlock(block: Block, surface: Surface): string | string[] {
