@@ -1,0 +1,193 @@
+// Nodes that run pods: Kubernetes' own scheduler and controllers, and a stand-in for the kubelets that starts and ends
+// pods at once. No container is run.
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { eventually } from './eventually.ts';
+import { condition, node, object, volumeClaim } from './objects.ts';
+import { idOf } from './store.ts';
+
+const PROGRAMS = {
+  'kube-controller-manager': { controllers: 'statefulset-controller,disruption-controller' },
+  'kube-scheduler': {},
+};
+const DOWN = { key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' };
+const CAPACITY = { cpu: '64', memory: '256Gi', pods: '110' };
+
+const conditionOf = ({ status }, type) => status?.conditions?.find((one) => one.type === type);
+const isReady = (one) => conditionOf(one, 'Ready')?.status === 'True';
+
+/** A Node with room for pods. */
+export function machine(name, { address, ...traits } = {}) {
+  const { status, ...rest } = node(name, traits);
+  const addresses = address && [{ type: 'InternalIP', address }];
+  const nodeInfo = { ...status.nodeInfo, bootID: randomUUID() };
+  return { ...rest, status: { ...status, nodeInfo, addresses, capacity: CAPACITY, allocatable: CAPACITY } };
+}
+
+function localVolume(namespace, claim, host) {
+  const name = `pvc-${namespace}-${claim}`;
+  const onHost = { key: 'kubernetes.io/hostname', operator: 'In', values: [host] };
+  return [
+    object('PersistentVolume', name, {
+      spec: {
+        capacity: { storage: '10Gi' },
+        accessModes: ['ReadWriteOnce'],
+        local: { path: '/data' },
+        claimRef: { namespace, name: claim },
+        nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions: [onHost] }] } },
+      },
+      status: { phase: 'Bound' },
+    }),
+    volumeClaim(`${namespace}/${claim}`, {
+      annotations: { 'pv.kubernetes.io/bind-completed': 'yes' },
+      spec: { volumeName: name },
+      status: { phase: 'Bound' },
+    }),
+  ];
+}
+
+/** A StatefulSet whose pods have the label `app`. With `disksOn` there is one for each node named, tied to it by a local volume. */
+export function statefulSet(place, { app, disksOn = [], replicas = disksOn.length, spec } = {}) {
+  const [namespace, name] = place.split('/');
+  const labels = { app: app ?? name, set: name };
+  const containers = [{ name: 'main', image: 'registry.example/app:1' }];
+  const { spec: claimSpec } = volumeClaim('data');
+  return [
+    ...disksOn.flatMap((host, index) => localVolume(namespace, `data-${name}-${index}`, host)),
+    object('StatefulSet', place, {
+      spec: {
+        replicas,
+        podManagementPolicy: 'Parallel',
+        selector: { matchLabels: labels },
+        template: { metadata: { labels }, spec: { containers, ...spec } },
+        volumeClaimTemplates: disksOn.length ? [{ metadata: { name: 'data' }, spec: claimSpec }] : [],
+      },
+    }),
+  ];
+}
+
+/** A budget for the pods whose label `app` is its name, unless `app` is given. */
+export function budget(place, { app = place.split('/')[1], ...limit }) {
+  return object('PodDisruptionBudget', place, { spec: { selector: { matchLabels: { app } }, ...limit } });
+}
+
+export class Machines {
+  /** The names of the nodes that have been rebooted, in order. */
+  boots = [];
+  #stopped = false;
+  #running;
+
+  constructor({ plane, store }) {
+    this.plane = plane;
+    this.store = store;
+  }
+
+  /** Call it after `sandbox.reset`, and `stop` before the next. It returns once every pod runs that can. */
+  static async start(sandbox) {
+    const machines = new Machines(sandbox);
+    const { plane, store } = sandbox;
+    // Admission gives each new Node the taint, and the controller that would take it off does not run.
+    await Promise.all((await store.list('Node')).map((one) => store.patch(idOf(one), { spec: { taints: null } })));
+    const common = {
+      kubeconfig: plane.kubeconfig,
+      'bind-address': '127.0.0.1',
+      'secure-port': 0,
+      'leader-elect': false,
+    };
+    for (const [name, options] of Object.entries(PROGRAMS)) {
+      plane.startProgram(name, { ...common, 'kube-api-qps': 500, 'kube-api-burst': 500, ...options });
+    }
+    machines.#running = machines.#playKubelets();
+    await machines.settled().catch(async (error) => {
+      await machines.stop();
+      throw error;
+    });
+    return machines;
+  }
+
+  async stop() {
+    this.#stopped = true;
+    await Promise.all([this.#running, ...Object.keys(PROGRAMS).map((name) => this.plane.stopProgram(name))]);
+  }
+
+  async powerOff(name) {
+    await this.store.patch(`Node ${name}`, {
+      spec: { taints: [DOWN] },
+      status: { conditions: [condition('Ready', false)] },
+    });
+  }
+
+  async powerOn(name) {
+    this.boots.push(name);
+    const status = { nodeInfo: { bootID: randomUUID() }, conditions: [condition('Ready', true)] };
+    await this.store.patch(`Node ${name}`, { spec: { taints: null }, status });
+  }
+
+  /** Waits until the controllers and the scheduler have nothing more to do. */
+  settled() {
+    return eventually('the controllers to settle', async () => {
+      const [pods, sets, budgets] = await Promise.all(
+        ['Pod', 'StatefulSet', 'PodDisruptionBudget'].map((kind) => this.store.list(kind)),
+      );
+      const of = ({ metadata, spec }) =>
+        pods.filter(
+          (pod) =>
+            pod.metadata.namespace === metadata.namespace &&
+            Object.entries(spec.selector.matchLabels).every(([key, value]) => pod.metadata.labels?.[key] === value),
+        );
+      return (
+        pods.every(
+          (pod) =>
+            !pod.metadata.deletionTimestamp && (isReady(pod) || conditionOf(pod, 'PodScheduled')?.status === 'False'),
+        ) &&
+        sets.every((set) => of(set).length === set.spec.replicas) &&
+        budgets.every((one) => {
+          const {
+            observedGeneration,
+            disruptedPods,
+            currentHealthy,
+            desiredHealthy,
+            expectedPods,
+            disruptionsAllowed,
+          } = one.status;
+          return (
+            observedGeneration &&
+            !disruptedPods &&
+            expectedPods === of(one).length &&
+            currentHealthy === of(one).filter(isReady).length &&
+            disruptionsAllowed === Math.max(currentHealthy - desiredHealthy, 0)
+          );
+        })
+      );
+    });
+  }
+
+  async #playKubelets() {
+    for (; !this.#stopped; await sleep(50)) {
+      const [nodes, pods] = await Promise.all([this.store.list('Node'), this.store.list('Pod')]);
+      const up = new Set(nodes.filter(isReady).map(({ metadata }) => metadata.name));
+      await Promise.all(
+        pods.filter(({ spec }) => spec.nodeName).map((pod) => this.#tend(pod, up.has(pod.spec.nodeName))),
+      );
+    }
+  }
+
+  async #tend(pod, nodeIsUp) {
+    const { namespace, name, uid, deletionTimestamp } = pod.metadata;
+    const url = `/api/v1/namespaces/${namespace}/pods/${name}`;
+    try {
+      if (deletionTimestamp && nodeIsUp) {
+        await this.plane.request('DELETE', url, { gracePeriodSeconds: 0, preconditions: { uid } });
+      } else if (isReady(pod) !== nodeIsUp) {
+        const status = { phase: 'Running', conditions: [condition('Ready', nodeIsUp)] };
+        await this.plane.request('PATCH', `${url}/status`, {
+          metadata: { resourceVersion: pod.metadata.resourceVersion },
+          status,
+        });
+      }
+    } catch (error) {
+      // It has changed or gone since it was listed. The next round sees how.
+      if (error.status !== 404 && error.status !== 409) throw error;
+    }
+  }
+}
