@@ -56,7 +56,37 @@ rules:
         tableurimappings.dashboard.cozystack.io,
       ]
     verbs: [get, delete]
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachines]
+    verbs: [get, list, patch]
+  # HTTPCache, which is removed or frozen.
+  - apiGroups: [cozystack.io]
+    resources: [packages]
+    resourceNames: [cozystack.http-cache-application]
+    verbs: [get, patch, delete]
+  - apiGroups: [cozystack.io]
+    resources: [packagesources]
+    resourceNames: [cozystack.http-cache-application]
+    verbs: [get, patch]
+  - apiGroups: [cozystack.io]
+    resources: [applicationdefinitions]
+    resourceNames: [http-cache]
+    verbs: [get, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: ['cozy:tenant:admin:http-cache-frozen']
+    verbs: [get]
+  # Without the verb escalate, a new role can hold only what its maker holds. That is all the rights on httpcaches are for.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    verbs: [create]
+  - apiGroups: [apps.cozystack.io]
+    resources: [httpcaches]
+    verbs: [create, update, patch, delete]
   # Read to decide, and never changed.
+  - apiGroups: [kubevirt.io]
+    resources: [virtualmachineinstances]
+    verbs: [get, list]
   - apiGroups: [clickhouse-keeper.altinity.com]
     resources: [clickhousekeeperinstallations]
     verbs: [list]
@@ -84,10 +114,10 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: { name: kubectl-cozy-migrate, namespace: cozy-system }
 rules:
-  # The stamp, the journal and the lock. RBAC cannot limit create to a name.
+  # The record of migration 56, the stamp, the journal and the lock. RBAC cannot limit create to a name.
   - apiGroups: ['']
     resources: [configmaps]
-    resourceNames: [cozystack-version, kubectl-cozy-journal]
+    resourceNames: [cozystack-migration-56-unadopted, cozystack-version, kubectl-cozy-journal]
     verbs: [get, patch]
   - apiGroups: ['']
     resources: [configmaps]
@@ -98,6 +128,14 @@ rules:
     verbs: [get, patch, delete]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
+    verbs: [create]
+  # The packages source, and HTTPCache's frozen copy of it.
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [ocirepositories]
+    resourceNames: [cozystack-packages, cozystack-packages-http-cache]
+    verbs: [get]
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [ocirepositories]
     verbs: [create]
   # The requested release, upstream's hook, and the Jobs of earlier runs.
   - apiGroups: [apps]

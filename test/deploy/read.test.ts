@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
+import { jobFor } from '../../src/lib/features/migrate/job/objects.ts';
 import { boundClaim, platform, running } from '../checks/support.ts';
 import { bundle, clusterExtension, release, source } from '../extension/objects.ts';
 import { commands } from '../install/manifest.ts';
@@ -100,6 +101,21 @@ describe('deploy/rbac: the reading role', () => {
     // Below this stamp the etcd adoption is still to come, and is checked.
     await sandbox.store.patch('ConfigMap cozy-system/cozystack-version', { data: { version: '50' } });
     await readInFull('platform check --to v1.6.2');
+    // On v1.7: the check that migration 50 still owes, and 58 without and with an instance.
+    await sandbox.store.patch('ConfigMap cozy-system/cozystack-version', { data: { version: '61' } });
+    const order = {
+      namespace: 'cozy-system',
+      slot: 50,
+      image: 'migrations',
+      subjects: ['EtcdCluster tenant-shop/etcd'],
+    };
+    await sandbox.store.create(jobFor(order));
+    await readInFull('migrate verify 50 58');
+    await sandbox.store.create(
+      app('HTTPCache', 'tenant-shop/http-cache-web'),
+      object('OCIRepository', 'cozy-system/cozystack-packages-http-cache'),
+    );
+    await readInFull('migrate verify 58');
     const readers = commands.filter(({ flags }) => !('dry-run' in flags)).map(({ id }) => id);
     assert.deepEqual([...ran].sort(), readers);
     // Newer API servers ask for `create` on a WebSocket too.

@@ -2,8 +2,18 @@
 import assert from 'node:assert/strict';
 import { install } from '../linstor/world.ts';
 import { useSandbox } from '../support/hooks.ts';
-import { condition, deployment, helmRevision, object, operator, pod, renderedBy, stamp } from '../support/objects.ts';
-import { sinceV10 } from '../support/sample-cozystack.ts';
+import {
+  app,
+  condition,
+  deployment,
+  helmRevision,
+  object,
+  operator,
+  pod,
+  renderedBy,
+  stamp,
+} from '../support/objects.ts';
+import { lateV17Work, packagesSource, sinceV10 } from '../support/sample-cozystack.ts';
 import { K3S, member, NEW, OLD, plan, SUC_ACCOUNT, sucPlan } from '../upgrade/objects.ts';
 import { SIZE, tenant } from '../workloads/objects.ts';
 import { Account } from './account.ts';
@@ -20,25 +30,41 @@ describe('deploy/rbac: the writing roles', () => {
     await sandbox.reset(
       [
         stamp(34),
-        operator('v1.6.2'),
+        operator('v1.7.3'),
         ...sinceV10(),
+        ...lateV17Work(),
+        app('HTTPCache', 'tenant-shop/http-cache-web'),
+        packagesSource(),
         object('KubeadmConfig', 'tenant-shop/kubernetes-prod-gpu-x', renderedBy('tenant-shop/kubernetes-prod')),
         object('Lease', 'cozy-system/kubectl-cozy-migrate', { spec: expired }),
       ],
       { serve: ['Sidebar', 'RabbitmqCluster', 'VLCluster', 'EtcdCluster.etcd.aenix.io'] },
     );
     const account = await Account.of(sandbox, 'migrate');
-    const releases = sandbox.write('releases.json', { releases: { 'v1.6.2': { target: 57 } } });
     // A conflict, so that an object is read again.
     sandbox.proxy.before(/^PATCH .*redis-cart$/, () =>
       sandbox.store.patch('RedisFailover tenant-shop/redis-cart', { spec: { redis: { replicas: 3 } } }),
     );
-    const { json } = await account.cozy(`migrate run --releases ${releases} --yes -o json`);
-    assert.deepEqual([json.stamp, json.warnings], [57, []]);
+    sandbox.proxy.before(/^PATCH .*\/virtualmachines\//, () =>
+      sandbox.store.patch('VirtualMachine tenant-shop/kubernetes-prod-md0-x7k2p', { status: { ready: true } }),
+    );
+    const { json } = await account.cozy('migrate run --yes -o json');
+    assert.deepEqual([json.stamp, json.warnings], [61, []]);
     await sandbox.store.patch('DataVolume cozy-public/vm-default-images-talos', { status: { phase: 'Succeeded' } });
     await account.cozy('migrate repair rename-vm-images --yes');
     assert.equal(await sandbox.store.get('DataVolume cozy-public/vm-image-talos'), undefined);
-    assert.deepEqual(account.unused(), []);
+    // The other branch of 58, which alone needs Secrets.
+    await sandbox.store.delete('HelmRelease tenant-shop/http-cache-web');
+    await sandbox.store.delete('OCIRepository cozy-system/cozystack-packages-http-cache');
+    await account.grant('migrate-secrets');
+    await account.cozy('migrate repair freeze-http-cache --yes');
+    assert.equal(await sandbox.store.get('Secret cozy-system/sh.helm.release.v1.http-cache-rd.v1'), undefined);
+    // A Helm record to decode, and a hook that cannot start.
+    const forOtherCases = ['get secrets', 'list pods'];
+    const heldToPassOn = ['create', 'delete', 'patch', 'update'].map(
+      (verb) => `${verb} httpcaches (apps.cozystack.io)`,
+    );
+    assert.deepEqual(account.unused(), [...heldToPassOn, ...forOtherCases].sort());
 
     await sandbox.store.patch(STAMP, { data: { version: '33' } });
     const image = `registry.example/migrations@sha256:${'ab'.repeat(32)}`;
@@ -100,7 +126,10 @@ describe('deploy/rbac: the writing roles', () => {
     assert.doesNotMatch(output, /forbidden/i);
     assert.equal(await sandbox.store.get('ClusterRoleBinding kubectl-cozy-migrate-50'), undefined);
     // The API server asks for `bind` itself.
-    assert.deepEqual(account.unused({ onlyGrants: true }), ['bind clusterroles (rbac.authorization.k8s.io)']);
+    assert.deepEqual(account.unused({ onlyGrants: true }), [
+      'bind clusterroles (rbac.authorization.k8s.io)',
+      'delete secrets',
+    ]);
   });
 
   it('workloads: adopts, renames and prunes', async () => {

@@ -54,7 +54,6 @@ describe('migration 56', () => {
       storageClass: 'fast',
       maxUnhealthy: 1,
       readyFalseTimeout: '5m',
-      images: { kubectl: 'k' },
     });
   });
 

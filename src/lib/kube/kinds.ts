@@ -9,6 +9,7 @@ export function defineKind(apiVersion: string, kind: string, plural = `${kind.to
   return { apiVersion, kind, plural };
 }
 
+export const ClusterRole = defineKind('rbac.authorization.k8s.io/v1', 'ClusterRole');
 export const ClusterRoleBinding = defineKind('rbac.authorization.k8s.io/v1', 'ClusterRoleBinding');
 export const ConfigMap = defineKind('v1', 'ConfigMap');
 export const CustomResourceDefinition = defineKind('apiextensions.k8s.io/v1', 'CustomResourceDefinition');
@@ -32,6 +33,7 @@ export const StorageClass = defineKind('storage.k8s.io/v1', 'StorageClass', 'sto
 
 /** Every supported API server has these, so they are read without discovery and are never "not served". */
 export const BUILT_IN_KINDS: readonly Kind[] = [
+  ClusterRole,
   ClusterRoleBinding,
   ConfigMap,
   CustomResourceDefinition,

@@ -1,8 +1,9 @@
 // What a migration's file exports by default.
 import type { Finding } from '../../report/finding.ts';
 import { changesOf, type Plan } from '../../operation/plan.ts';
-import { idOf } from '../../kube/objects.ts';
+import { idOf, type Observed } from '../../kube/objects.ts';
 import type { Reader } from '../../kube/reader.ts';
+import { DepthGuard } from './depth-guard.ts';
 
 export interface Context {
   reader: Reader;
@@ -11,8 +12,15 @@ export interface Context {
   skipBlocked: boolean;
 }
 
-/** Several plans are carried out one after the other. */
-export type Stages = Plan | readonly Plan[];
+/** A part of a migration that begins only when those before it are done. Carry out what `whenDue` gives for it. */
+export interface Stage extends Plan {
+  /** An object that must be gone first, which is more than deleted. */
+  waitsFor?: Observed;
+  /** For a plan that the earlier stages, or the wait, can put out of date. */
+  afresh?: (reader: Reader) => Promise<Plan>;
+}
+
+export type Stages = Stage | readonly Stage[];
 
 /** The checks around work that only the release's own image can do. */
 export interface Delegation {
@@ -27,7 +35,7 @@ export interface Migration {
   plan(context: Context): Promise<Stages>;
   /** Why the work can be neither judged nor done once the stamp has passed it; nothing if it can. */
   whyNotLate?(stamp: number): string | undefined;
-  /** The objects that show that the work was not done. By default, those that `repair` would write. */
+  /** The objects that show that the work was not done. By default, those that `repair` would write or refuse. */
   findUndone?(context: Context): Promise<string[]>;
   /** The plan for a late run. By default, `plan`. */
   planRepair?(context: Context): Promise<Stages>;
@@ -39,22 +47,23 @@ export interface Migration {
   delegation?: Delegation;
 }
 
-function stagesOf(stages: Stages): readonly Plan[] {
-  return 'tasks' in stages ? [stages] : stages;
-}
-
 export async function planStages(
   migration: Migration,
   command: 'run' | 'repair',
-  context: Context,
-): Promise<readonly Plan[]> {
-  return stagesOf(
-    await (command === 'repair' && migration.planRepair ? migration.planRepair(context) : migration.plan(context)),
-  );
+  given: Context,
+): Promise<readonly Stage[]> {
+  const reader = new DepthGuard(given.reader);
+  const context = { ...given, reader };
+  const stages = await (command === 'repair' && migration.planRepair
+    ? migration.planRepair(context)
+    : migration.plan(context));
+  const { blockers } = reader;
+  return [...(blockers.length ? [{ tasks: [], warnings: [], blockers }] : []), ...[stages].flat()];
 }
 
 export async function findUndone(migration: Migration, context: Context): Promise<string[]> {
   if (migration.findUndone) return migration.findUndone(context);
   const stages = await planStages(migration, 'repair', context);
-  return stages.flatMap(changesOf).map(({ object }) => idOf(object));
+  const refused = stages.flatMap(({ blockers }) => blockers).flatMap(({ object }) => object ?? []);
+  return [...stages.flatMap(changesOf).map(({ object }) => idOf(object)), ...refused];
 }

@@ -2,22 +2,23 @@
 import { explain } from '../../base/errors.ts';
 import { applyTasks, throwIfFailed } from '../../operation/apply.ts';
 import { objectsAtRisk, saveBackup } from '../../operation/backup.ts';
-import { changesOf, joinPlans, type Plan } from '../../operation/plan.ts';
+import { changesOf, joinPlans } from '../../operation/plan.ts';
 import { hasEnded, hookBlockers, readHook } from '../../cozystack/hook.ts';
 import { Job } from '../../kube/kinds.ts';
 import { idOf } from '../../kube/objects.ts';
 import { find } from '../../kube/reader.ts';
 import { jobName } from './job/objects.ts';
 import { delegateSlot, rejoinJob } from './job/slot.ts';
-import { planStages } from './migration.ts';
+import { planStages, type Stage } from './migration.ts';
 import type { MigrationReport, Step } from './preview.ts';
 import { routeOf } from './route.ts';
 import { refuseIf, type Run, seeStamp } from './run.ts';
 import { SlotRecord } from './slot-record.ts';
 import { describeSlot } from './slots.ts';
 import { advanceStamp, requireStampAt, stampId } from './stamping.ts';
+import { whenDue } from './when-due.ts';
 
-async function write({ cluster, preview, reporter, backupDir }: Run, stages: readonly Plan[], record: SlotRecord) {
+async function write({ cluster, preview, reporter, backupDir }: Run, stages: readonly Stage[], record: SlotRecord) {
   const plan = joinPlans(stages);
   record.warn(plan.warnings);
   refuseIf(plan.blockers);
@@ -25,7 +26,9 @@ async function write({ cluster, preview, reporter, backupDir }: Run, stages: rea
   record.outcome.backup = await saveBackup(String(record.outcome.slot), atRisk, backupDir);
   await record.open();
   const activity = `Running ${describeSlot(record.outcome)}`;
-  for (const { tasks } of stages) {
+  for (const stage of stages) {
+    const { tasks, warnings: own } = await whenDue(cluster, stage, reporter);
+    record.warn(own);
     const results = await applyTasks(cluster, tasks, { onProgress: (counts) => reporter.progress(activity, counts) });
     record.wrote(results.flatMap(({ applied }) => applied));
     record.warn(results.flatMap(({ warnings }) => warnings));

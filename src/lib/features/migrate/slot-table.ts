@@ -66,10 +66,10 @@ export const USUAL_WORK: Readonly<Record<number, Work>> = {
   54: { name: 'adopt-redis', load: () => import('./migrations/54-adopt-redis.ts') },
   55: { name: 'orphan-flux-addons', load: () => import('./migrations/55-orphan-flux-addons.ts') },
   56: { name: 'adopt-worker-pools', load: () => import('./migrations/56-adopt-worker-pools.ts') },
-  57: { name: 'pin-seaweedfs-volume-size' },
-  58: { name: 'freeze-http-cache' },
-  59: { name: 'persist-hotplug-volumes' },
-  60: { name: 'foundationdb-version' },
+  57: { name: 'pin-seaweedfs-volume-size', load: () => import('./migrations/57-pin-seaweedfs-volume-size.ts') },
+  58: { name: 'freeze-http-cache', load: () => import('./migrations/58-freeze-http-cache.ts') },
+  59: { name: 'persist-hotplug-volumes', load: () => import('./migrations/59-persist-hotplug-volumes.ts') },
+  60: { name: 'foundationdb-version', load: () => import('./migrations/60-foundationdb-version.ts') },
 };
 
 /** Work that only some releases have, in place of a slot's usual work. */

@@ -1,5 +1,5 @@
 // v1.3 renames a VM's value `subnets` to `networks`. `subnets` stays, since the old chart reads only that.
-import { isList, listAt } from '../../../base/json.ts';
+import { isList, isRecord, listAt } from '../../../base/json.ts';
 import type { Migration } from '../migration.ts';
 import { isUnset, planApps, setValues, warning } from './common.ts';
 
@@ -7,7 +7,9 @@ export default {
   plan: ({ reader }) =>
     planApps(reader, 'VMInstance', (release, values) => {
       const subnets = listAt(values, 'subnets');
-      const hasNetworks = isList(values.networks) ? values.networks.length > 0 : !isUnset(values.networks);
+      const { networks } = values;
+      const hasNetworks =
+        isList(networks) || isRecord(networks) ? Object.keys(networks).length > 0 : !isUnset(networks);
       if (!subnets.length || hasNetworks) return {};
       return {
         changes: setValues(release, { networks: subnets }, 'copy subnets to their new name'),

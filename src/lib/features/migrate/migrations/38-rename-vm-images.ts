@@ -44,7 +44,7 @@ function decide(old: Observed, copy: Observed | undefined): Decision {
   const stays = warning(
     'copy-pending',
     old,
-    `it stays until ${newName(old)} is complete; \`kubectl cozy migrate repair rename-vm-images\` then removes it`,
+    `it stays until ${newName(old)} is complete; \`migrate repair rename-vm-images\` then removes it`,
   );
   if (!copy) return { changes: create(copyOf(old), `copy ${old.metadata.name}`), ...stays };
   if (!isDeepStrictEqual(recordAt(copy, 'spec', 'source'), wantedSource(old))) {

@@ -1,5 +1,6 @@
 // v1.4 renames a node group's `ephemeralStorage` to `diskSize`, and its chart fails on the old key.
 import { isRecord, type JsonObject, recordAt, stringifyJson } from '../../../base/json.ts';
+import { patchBetween } from '../../../kube/merge-patch.ts';
 import { finding } from '../../../report/finding.ts';
 import type { Migration } from '../migration.ts';
 import { isUnset, planApps, setValues } from './common.ts';
@@ -9,7 +10,8 @@ const API_DEFAULT = '20Gi';
 
 function settle({ ephemeralStorage: old, diskSize }: JsonObject): { patch: JsonObject; dropped?: unknown } {
   if (isUnset(old)) return { patch: { ephemeralStorage: null } };
-  if (isUnset(diskSize) || diskSize === API_DEFAULT) return { patch: { ephemeralStorage: null, diskSize: old } };
+  if (isUnset(diskSize) || diskSize === API_DEFAULT)
+    return { patch: { ephemeralStorage: null, ...patchBetween({}, { diskSize: old }) } };
   return { patch: { ephemeralStorage: null }, dropped: old === diskSize || old === API_DEFAULT ? undefined : old };
 }
 

@@ -15,7 +15,6 @@ async function lateFaults({ reader, namespace }: Context): Promise<Finding[]> {
 
 export default {
   plan: () => Promise.resolve([]),
-  findUndone: async (context) => (await lateFaults(context)).flatMap(({ object }) => object ?? []),
   planRepair: async (context) => ({ tasks: [], warnings: [], blockers: await lateFaults(context) }),
   delegation: { subjects: legacyClusters, checkBefore: checkBeforeAdoption, checkAfter: adoptionFaults },
 } satisfies Migration;

@@ -1,18 +1,17 @@
 // The Flux addon of tenant clusters is dropped. Deleted with their finalizer, its releases would uninstall Flux there.
-import { stringAt } from '../../../base/json.ts';
 import type { Decision } from '../../../operation/plan.ts';
 import { HelmRelease } from '../../../cozystack/kinds.ts';
 import { letGo } from '../../../cozystack/let-go.ts';
 import type { Observed } from '../../../kube/objects.ts';
 import type { Migration } from '../migration.ts';
-import { planAll } from './common.ts';
+import { artifactOf, planAll } from './common.ts';
 
 const CHARTS = ['fluxcd', 'fluxcd-operator'].map(
   (addon) => `cozystack-kubernetes-application-kubevirt-kubernetes-${addon}`,
 );
 
 function orphan(release: Observed): Decision {
-  if (!CHARTS.includes(stringAt(release, 'spec', 'chartRef', 'name') ?? '')) return {};
+  if (!CHARTS.includes(artifactOf(release) ?? '')) return {};
   return { changes: letGo(release, 'Flux keeps running in the tenant cluster') };
 }
 

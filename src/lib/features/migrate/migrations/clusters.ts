@@ -7,6 +7,8 @@ import type { KubeObject, Observed } from '../../../kube/objects.ts';
 import type { Reader } from '../../../kube/reader.ts';
 import { planAll, warning } from './common.ts';
 
+export const CLUSTER_CHART = 'cozystack-kubernetes-application-kubevirt-kubernetes';
+export const POOL_CHART = 'cozystack-kubernetes-nodes-application-kubevirt-kubernetes-nodes';
 export const CLUSTER_LABELS = { [APP_KIND]: 'Kubernetes' };
 
 /** The node group that the chart merged into every cluster up to v1.5. */

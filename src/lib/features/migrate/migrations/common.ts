@@ -1,6 +1,6 @@
 // What several migrations read and write in the same way.
 import { groupBy, sortBy } from '../../../base/collections.ts';
-import type { JsonObject } from '../../../base/json.ts';
+import { isRecord, type JsonObject, stringAt, valueAt } from '../../../base/json.ts';
 import { type Change, update } from '../../../operation/change.ts';
 import { finding } from '../../../report/finding.ts';
 import { type Decision, type Plan, planEach } from '../../../operation/plan.ts';
@@ -11,6 +11,7 @@ import { KEEP } from '../../../helm/ownership.ts';
 import { PersistentVolumeClaim } from '../../../kube/kinds.ts';
 import {
   hasLabels,
+  idOf,
   type KubeObject,
   type LabelQuery,
   type Observed,
@@ -22,6 +23,8 @@ import { find, type Reader } from '../../../kube/reader.ts';
 type Rule = (object: Observed) => Decision;
 
 export const TENANT_SHARD = { 'sharding.fluxcd.io/key': 'tenants' };
+/** The entry of `valuesFrom` that every app has. */
+export const PLATFORM_VALUES = { kind: 'Secret', name: 'cozystack-values' };
 
 export function isUnset(value: unknown): boolean {
   return value === undefined || value === null || value === '';
@@ -35,6 +38,35 @@ export function majorOf(image: string | undefined): number | undefined {
 
 export function warning(reason: string, object: KubeObject, message: string): Decision {
   return { warnings: [finding(reason, object, message)] };
+}
+
+/** A refusal that `--skip-blocked` turns into a warning. That one says what happens `otherwise`, in place of the remedy. */
+export function skippable(
+  skipBlocked: boolean,
+  object: KubeObject | string,
+  { reason, cause, remedy, otherwise }: { reason: string; cause: string; remedy: string; otherwise: string },
+): Decision {
+  return skipBlocked
+    ? { warnings: [finding(reason, object, `${cause}; ${otherwise}`)] }
+    : { blockers: [finding('migration', object, `${cause}; ${remedy}, or pass --skip-blocked`)] };
+}
+
+/** Values that Flux ignores. Missing ones are only empty. */
+export function hasMalformedValues(release: KubeObject): boolean {
+  return !isRecord(valueAt(release, 'spec', 'values') ?? {});
+}
+
+/** Whether a release names this chart, by the name of its artifact or inline. */
+export function usesChart(release: KubeObject, artifact: string, inline: string): boolean {
+  return artifactOf(release) === artifact || stringAt(release, 'spec', 'chart', 'spec', 'chart') === inline;
+}
+
+export function artifactOf(release: KubeObject): string | undefined {
+  return stringAt(release, 'spec', 'chartRef', 'name');
+}
+
+export function isLabelValue(text: string): boolean {
+  return /^([a-z0-9]([-\w.]{0,61}[a-z0-9])?)?$/i.test(text);
 }
 
 export function pin(object: Observed, reason: string): Change[] {
@@ -77,7 +109,10 @@ export function planVolumeLabels(reader: Reader, owners: readonly VolumeOwner[],
   const byNamespace = groupBy(longestFirst, ({ object }) => object.metadata.namespace);
   return planAll(reader, PersistentVolumeClaim, (claim) => {
     const owner = byNamespace.get(claim.metadata.namespace)?.find(({ owns }) => owns(claim.metadata.name));
-    return { changes: owner && update(claim, { metadata: { labels: owner.labels } }, reason) };
+    if (!owner) return {};
+    if (!Object.values(owner.labels).every(isLabelValue))
+      return warning('invalid-label', claim, `${idOf(owner.object)} gives it no valid label, so it is left alone`);
+    return { changes: update(claim, { metadata: { labels: owner.labels } }, reason) };
   });
 }
 

@@ -3,14 +3,14 @@ import { finding } from '../../../../report/finding.ts';
 import { type Decision, joinDecisions, type Plan, planOf } from '../../../../operation/plan.ts';
 import { HELM_MANAGED, KEEP, ownerOf, RELEASE_NAME, RELEASE_NAMESPACE } from '../../../../helm/ownership.ts';
 import type { Observed } from '../../../../kube/objects.ts';
-import { pin } from '../common.ts';
+import { pin, skippable } from '../common.ts';
 import { childOf } from './child.ts';
 import { hasChild, objectsOf, type Pool, poolsOf } from './pools.ts';
 import { readWorkers, type Workers } from './read.ts';
 
 export const PIN_REASON = "keep the cluster's release from deleting it";
 
-function decideObject(object: Observed, { parent, childName }: Pool, skipBlocked: boolean): Decision {
+export function decideObject(object: Observed, { parent, childName }: Pool, skipBlocked: boolean): Decision {
   const owner = ownerOf(object) ?? parent.metadata.name;
   if (owner === childName) return {};
   if (owner === parent.metadata.name) {
@@ -24,27 +24,29 @@ function decideObject(object: Observed, { parent, childName }: Pool, skipBlocked
       ),
     };
   }
-  const foreign = `it belongs to Helm release "${owner}", so ${childName} cannot install over it`;
-  if (skipBlocked)
-    return {
-      changes: pin(object, PIN_REASON),
-      warnings: [finding('foreign-owner', object, `${foreign}; it is only pinned`)],
-    };
   return {
-    blockers: [
-      finding('migration', object, `${foreign}; correct its annotation ${RELEASE_NAME}, or pass --skip-blocked`),
-    ],
+    changes: skipBlocked ? pin(object, PIN_REASON) : [],
+    ...skippable(skipBlocked, object, {
+      reason: 'foreign-owner',
+      cause: `it belongs to Helm release "${owner}", so ${childName} cannot install over it`,
+      remedy: `correct its annotation ${RELEASE_NAME}`,
+      otherwise: 'it is only pinned',
+    }),
   };
 }
 
+export function whyOnlyPinned({ key, obstacle }: Pool): string | undefined {
+  return obstacle && `pool "${key}" is only pinned, and its workers run on under no release: ${obstacle}`;
+}
+
 function decidePool(pool: Pool, workers: Workers, skipBlocked: boolean): Decision {
-  const { parent, key, settings, obstacle } = pool;
+  const { parent, key, settings } = pool;
   const objects = objectsOf(pool, workers);
   if (!settings) {
-    const message = `pool "${key}" is only pinned, and its workers run on under no release: ${obstacle ?? ''}`;
+    const message = whyOnlyPinned(pool);
     return {
       changes: objects.flatMap((object) => pin(object, PIN_REASON)),
-      warnings: obstacle ? [finding('not-adoptable', parent, message)] : [],
+      warnings: message ? [finding('not-adoptable', parent, message)] : [],
     };
   }
   const decisions = objects.map((object) => decideObject(object, pool, skipBlocked));

@@ -3,10 +3,10 @@ import { type JsonObject, valueAt } from '../../../../base/json.ts';
 import { HelmRelease } from '../../../../cozystack/kinds.ts';
 import { APP_GROUP, APP_KIND, APP_NAME, PLATFORM_NAMESPACE, valuesOf } from '../../../../cozystack/platform.ts';
 import type { KubeObject } from '../../../../kube/objects.ts';
-import { TENANT_SHARD } from '../common.ts';
+import { POOL_CHART } from '../clusters.ts';
+import { PLATFORM_VALUES, TENANT_SHARD } from '../common.ts';
 import type { Pool } from './pools.ts';
 
-const CHART = 'cozystack-kubernetes-nodes-application-kubevirt-kubernetes-nodes';
 const HELM_ACTION = { timeout: '15m', disableWait: true, strategy: { name: 'RetryOnFailure', retryInterval: '30s' } };
 const FROM_POOL = [
   'minReplicas',
@@ -22,10 +22,9 @@ const FROM_POOL = [
   'podCpuRequest',
 ];
 
-/** Nothing is defaulted: several of these feed the template's hash, and a new hash replaces every worker. */
+/** Nothing is defaulted: several of these feed the template's hash, and so decide what the workers are. */
 function childValues(cluster: string, pool: JsonObject, parent: JsonObject): JsonObject {
   const healthCheck = (key: string) => valueAt(parent, 'nodeHealthCheck', key);
-  const kubectl = valueAt(parent, 'images', 'kubectl');
   const values = {
     cluster,
     ...Object.fromEntries(FROM_POOL.map((key) => [key, pool[key]])),
@@ -37,7 +36,6 @@ function childValues(cluster: string, pool: JsonObject, parent: JsonObject): Jso
     version: parent.version,
     talos: parent.talos,
     maxNodeProvisionTime: parent.maxNodeProvisionTime,
-    images: kubectl == null ? undefined : { kubectl },
   };
   return Object.fromEntries(Object.entries(values).filter(([, value]) => value != null));
 }
@@ -60,10 +58,10 @@ export function childOf({ parent, cluster, key, childName }: Pool, settings: Jso
       values: childValues(cluster, settings, valuesOf(parent)),
       interval: '5m',
       maxHistory: 5,
-      chartRef: { kind: 'ExternalArtifact', name: CHART, namespace: PLATFORM_NAMESPACE },
+      chartRef: { kind: 'ExternalArtifact', name: POOL_CHART, namespace: PLATFORM_NAMESPACE },
       install: HELM_ACTION,
       upgrade: HELM_ACTION,
-      valuesFrom: [{ kind: 'Secret', name: 'cozystack-values' }],
+      valuesFrom: [PLATFORM_VALUES],
     },
   };
 }

@@ -37,8 +37,9 @@ export function childPrefix(cluster: string): string {
   return `kubernetes-nodes-${cluster}-`;
 }
 
-function obstacleTo(childName: string, value: unknown): string | undefined {
-  if (!RELEASE_NAME.test(childName)) return 'its name gives no valid release name; recreate it under a valid name';
+function obstacleTo({ cluster, childName }: Pick<Pool, 'cluster' | 'childName'>, value: unknown): string | undefined {
+  if (!RELEASE_NAME.test(childName) || cluster.startsWith('-'))
+    return 'its name gives no valid release name; recreate it under a valid name';
   if (childName.length > LONGEST_RELEASE_NAME)
     return 'its name is too long; recreate it so that <cluster>-<pool> has at most 36 characters';
   if (!isRecord(value)) return 'its value is no map; correct the value';
@@ -49,6 +50,9 @@ function obstacleTo(childName: string, value: unknown): string | undefined {
 export function hasMalformedPools(parent: Observed): boolean {
   return !isRecord(valuesOf(parent).nodeGroups ?? {});
 }
+
+export const MALFORMED_POOLS =
+  'its nodeGroups is no map, so its pools are only pinned and run on under no release; correct the value';
 
 export function poolsOf(parent: Observed, workers: Workers): Pool[] {
   const cluster = clusterNameOf(parent);
@@ -63,7 +67,7 @@ export function poolsOf(parent: Observed, workers: Workers): Pool[] {
   }
   return Object.entries<unknown>(Object.keys(declared).length ? declared : { md0: DEFAULT_MD0 }).map(([key, value]) => {
     const pool = named(key);
-    const obstacle = obstacleTo(pool.childName, value);
+    const obstacle = obstacleTo(pool, value);
     return { ...pool, obstacle, settings: !obstacle && isRecord(value) ? value : undefined };
   });
 }

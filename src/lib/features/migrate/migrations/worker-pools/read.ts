@@ -4,7 +4,7 @@ import { HelmRelease, MachineDeployment, WorkloadMonitor } from '../../../../coz
 import { defineKind } from '../../../../kube/kinds.ts';
 import { type Observed, placeOf } from '../../../../kube/objects.ts';
 import { list, type Reader } from '../../../../kube/reader.ts';
-import { CLUSTER_LABELS } from '../clusters.ts';
+import { isParent } from './parents.ts';
 
 const MachineTemplate = defineKind('infrastructure.cluster.x-k8s.io/v1alpha1', 'KubevirtMachineTemplate');
 const MachineHealthCheck = defineKind('cluster.x-k8s.io/v1beta1', 'MachineHealthCheck');
@@ -26,9 +26,8 @@ const place = ({ metadata }: Observed) => placeOf(metadata);
 
 export async function readWorkers(reader: Reader, namespace?: string): Promise<Workers> {
   const isForWorkers = (object: Observed) => (object.metadata.name.startsWith('kubernetes-') ? object : undefined);
-  const [parents, releases, templates, monitors, healthChecks, deployments] = await Promise.all([
-    list(reader, HelmRelease, { namespace, labels: CLUSTER_LABELS }),
-    reader.collect(HelmRelease, { namespace, metadataOnly: true }, place),
+  const [releases, templates, monitors, healthChecks, deployments] = await Promise.all([
+    reader.collect(HelmRelease, { namespace }, (release) => (isParent(release) ? release : place(release))),
     list(reader, MachineTemplate, { namespace }),
     reader.collect(WorkloadMonitor, { namespace }, isForWorkers),
     list(reader, MachineHealthCheck, { namespace }),
@@ -36,8 +35,8 @@ export async function readWorkers(reader: Reader, namespace?: string): Promise<W
   ]);
   const revisions = templates.filter(({ metadata }) => REVISION_SUFFIX.test(metadata.name));
   return {
-    parents,
-    releases: new Set(releases),
+    parents: releases.filter((release) => typeof release !== 'string'),
+    releases: new Set(releases.map((release) => (typeof release === 'string' ? release : place(release)))),
     templates: groupBy(revisions, (template) => place(template).replace(REVISION_SUFFIX, '')),
     monitors: indexBy(monitors, place),
     healthChecks: indexBy(healthChecks, place),
