@@ -13,7 +13,7 @@ rules:
     verbs: [list]
   - apiGroups: ['']
     resources: [configmaps]
-    resourceNames: [cozystack-version, kubectl-cozy-journal, kubectl-cozy-upgrade-plan]
+    resourceNames: [cozystack-version, kubectl-cozy-journal, kubectl-cozy-platform-upgrade, kubectl-cozy-upgrade-plan]
     verbs: [get]
   - apiGroups: [apps]
     resources: [deployments]
@@ -125,6 +125,10 @@ rules:
   - apiGroups: [source.toolkit.fluxcd.io]
     resources: [buckets, externalartifacts, gitrepositories, helmcharts, helmrepositories, ocirepositories]
     verbs: [get, list]
+  # platform status, and the check sources.
+  - apiGroups: [source.extensions.fluxcd.io]
+    resources: [artifactgenerators]
+    verbs: [list]
   # linstor status and wait-ready.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]

@@ -37,6 +37,9 @@ function cluster() {
     workload('pod-db-0', 'db'),
     clusterExtension('argocd', '1.0.0'),
     ...bundle('cozystack.dashboard'),
+    object('PackageSource', 'cozystack.built', {
+      spec: { sourceRef: { kind: 'OCIRepository', name: 'packages' }, variants: [{ components: [{}] }] },
+    }),
     ...SOURCES.flatMap((kind) => {
       const name = kind.toLowerCase();
       const spec = { chartRef: { kind, name } };
@@ -96,6 +99,7 @@ describe('deploy/rbac: the reading role', () => {
       'extension wait cozy-linstor/linstor --timeout 30s',
       'linstor wait-ready',
       'node check n1',
+      'platform status',
       'platform check --to v1.6.2 --save before.json',
     );
     // Below this stamp the etcd adoption is still to come, and is checked.

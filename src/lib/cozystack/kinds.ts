@@ -2,6 +2,7 @@
 import { defineKind } from '../kube/kinds.ts';
 
 export const ApplicationDefinition = defineKind('cozystack.io/v1alpha1', 'ApplicationDefinition');
+export const ArtifactGenerator = defineKind('source.extensions.fluxcd.io/v1beta1', 'ArtifactGenerator');
 export const BucketClaim = defineKind('objectstorage.k8s.io/v1alpha1', 'BucketClaim');
 export const DataVolume = defineKind('cdi.kubevirt.io/v1beta1', 'DataVolume');
 export const ExternalArtifact = defineKind('source.toolkit.fluxcd.io/v1', 'ExternalArtifact');

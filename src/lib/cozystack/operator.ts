@@ -18,8 +18,8 @@ export interface OperatorRequest {
   /** The tag of the requested release. */
   release: string | undefined;
   sourceUrl: string | undefined;
-  /** `key=value` pairs, joined by commas. */
-  sourceRef: string | undefined;
+  /** What its repository's `spec.ref` is to be. */
+  ref: Readonly<Record<string, string>>;
   /** The identity of the release. Undefined for a source that is named by tag or branch. */
   digest: string | undefined;
 }
@@ -46,10 +46,13 @@ export function requestOf(operator: KubeObject | undefined): OperatorRequest {
   const container = operatorContainer(operator);
   const image = stringAt(container, 'image');
   const version = envOf(container, 'COZYSTACK_VERSION');
-  const sourceRef = flagOf(container, 'platform-source-ref');
-  const digests = sourceRef?.split(',').flatMap((pair) => /^\s*digest\s*=\s*(\S+)\s*$/.exec(pair)?.[1] ?? []);
+  const pairs = (flagOf(container, 'platform-source-ref') ?? '').split(',').flatMap((pair) => {
+    const [, key, value] = /^\s*([^=]+?)\s*=\s*(.+?)\s*$/.exec(pair) ?? [];
+    return key && value ? [[key, value] as const] : [];
+  });
+  const ref = Object.fromEntries(pairs);
   const sourceUrl = flagOf(container, 'platform-source-url');
-  return { image, version, release: version ?? imageTag(image), sourceUrl, sourceRef, digest: digests?.at(-1) };
+  return { image, version, release: version ?? imageTag(image), sourceUrl, ref, digest: ref.digest };
 }
 
 /** A release's images often keep the tag of its last candidate. A tag that is no version names no release. */

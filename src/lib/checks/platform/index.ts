@@ -19,6 +19,7 @@ import { pods } from './pods.ts';
 import { protection } from './protection.ts';
 import { quotas } from './quotas.ts';
 import { releases } from './releases.ts';
+import { sources } from './sources.ts';
 import { stamp } from './stamp.ts';
 import { vms } from './vms.ts';
 import { volumes } from './volumes.ts';
@@ -29,6 +30,7 @@ export const PLATFORM_CHECKS: readonly PlatformCheck[] = [
   protection,
   packages,
   releases,
+  sources,
   nodes,
   pods,
   quotas,
