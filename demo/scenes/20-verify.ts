@@ -1,19 +1,22 @@
-import { object, operator, renderedBy, stamp } from '../../test/support/objects.ts';
+import { app, operator, stamp } from '../../test/support/objects.ts';
+import { workerPool } from '../../test/support/sample-cozystack.ts';
 
 export const title = 'Find and repair a migration that silently did not happen';
 
 export async function setUp({ sandbox }) {
+  const values = { version: 'v1.33', nodeGroups: { md0: { minReplicas: 2, maxReplicas: 5 } } };
   await sandbox.reset([
-    stamp(54),
-    operator('v1.6.2'),
-    object('KubeadmConfigTemplate', 'tenant-root/kubernetes-prod-md0', renderedBy('tenant-root/kubernetes-prod')),
+    stamp(61),
+    operator('v1.7.3'),
+    app('Kubernetes', 'tenant-root/kubernetes-staging', values),
+    ...workerPool('tenant-root', 'staging', 'md0'),
   ]);
 }
 
 export async function play(stage) {
-  stage.say("The stamp says that all has run, but migration 45 left no pin on this cluster's bootstrap template.");
+  stage.say('The stamp says that all has run, but cluster staging was restored from a v1.6 backup afterwards.');
   await stage.run('kubectl cozy migrate verify', { exit: 3 });
-  stage.say('The repair uses the plan that a run would, and leaves the stamp alone.');
-  await stage.run('kubectl cozy migrate repair keep-kubeadm-configs --yes');
-  await stage.run('kubectl cozy migrate verify keep-kubeadm-configs');
+  stage.say('The repair takes only the pools that are at risk, and leaves the stamp alone.');
+  await stage.run('kubectl cozy migrate repair adopt-worker-pools --yes');
+  await stage.run('kubectl cozy migrate verify adopt-worker-pools');
 }

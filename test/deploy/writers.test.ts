@@ -69,7 +69,7 @@ describe('deploy/rbac: the writing roles', () => {
     await sandbox.store.patch(STAMP, { data: { version: '33' } });
     const image = `registry.example/migrations@sha256:${'ab'.repeat(32)}`;
     const { stderr } = await account.cozy(`migrate run --to 34 --image ${image} --yes`, { exit: 1 });
-    assert.match(stderr, /needs the permission "get" on "serviceaccounts" in namespace cozy-system/);
+    assert.match(stderr, /needs the permission "get" on .*grants\/migrate-jobs.yaml/);
   });
 
   it('migrate: with its two grants, finds the image and delegates adopt-etcd', async () => {

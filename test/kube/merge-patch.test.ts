@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { HelmRelease } from '../../src/lib/cozystack/kinds.ts';
 import { find } from '../../src/lib/kube/reader.ts';
-import { applyPatch, effectivePatch, patchBetween, STORED_NULL } from '../../src/lib/kube/merge-patch.ts';
+import { applyPatch, effectivePatch, fieldChanges, patchBetween, STORED_NULL } from '../../src/lib/kube/merge-patch.ts';
 import { connect } from '../support/connect.ts';
 import { useSandbox } from '../support/hooks.ts';
 import { app } from '../support/objects.ts';
@@ -34,6 +34,11 @@ describe('merge patches', () => {
         assert.deepEqual(applyPatch(target, effectivePatch(target, wanted) ?? {}), applyPatch(target, wanted));
       }),
     ));
+
+  it('show what a new map replaces', () => {
+    for (const before of [null, 'text', ['item']])
+      assert.deepEqual(fieldChanges({ a: before }, { a: { b: 1 } }), [{ path: ['a'], before, after: { b: 1 } }]);
+  });
 
   it('make no map just to remove a key from it', () => {
     assert.equal(effectivePatch({}, { metadata: { labels: { a: null } } }), undefined);

@@ -66,10 +66,12 @@ describe('migration 56', () => {
   ]) {
     it(`only pins a pool with ${fault}, and warns`, async () => {
       const { changes, warned } = await plan(56, [parent({ nodeGroups }), ...workerPool('tenant-a', 'c', key)]);
+      const record = changes.pop().object;
       assert.deepEqual(
         changes.map(({ patch }) => patch),
         [PIN, PIN, PIN, PIN],
       );
+      assert.match(record.data.unadopted, /^tenant-a\/kubernetes-c( pool '.+')?: .*only pinned.*\n$/);
       assert.deepEqual(warned, ['HelmRelease tenant-a/kubernetes-c']);
     });
   }
@@ -81,7 +83,53 @@ describe('migration 56', () => {
       [DEPLOYMENT],
     );
     const { blockers, patches, lines } = await plan(56, given, { skipBlocked: true });
-    assert.deepEqual([blockers, patches, lines.at(-1)], [[], { 'kubernetes-c-md0': PIN }, `create ${CHILD}`]);
+    assert.deepEqual([blockers, patches, lines.at(-2)], [[], { 'kubernetes-c-md0': PIN }, `create ${CHILD}`]);
+  });
+
+  it('labels a cluster that is known only by its chart, before its pools', async () => {
+    const inline = (place, chart) => object('HelmRelease', place, { spec: { chart: { spec: { chart } } } });
+    const { lines, patches } = await plan(56, [
+      inline('tenant-a/kubernetes-c', 'kubernetes'),
+      inline('tenant-a/kubernetes-dashboard', 'kubernetes-dashboard'),
+      inline('tenant-a/other', 'kubernetes'),
+    ]);
+    assert.deepEqual(lines, ['update HelmRelease tenant-a/kubernetes-c', `create ${CHILD}`]);
+    assert.deepEqual(Object.values(patches['kubernetes-c'].metadata.labels), ['Kubernetes', 'apps.cozystack.io', 'c']);
+  });
+
+  describe('its record', () => {
+    const linesOf = ({ changes }) => changes.at(-1).object.data.unadopted.split('\n').slice(0, -1);
+
+    it('is in order, with one line for each finding', async () => {
+      const foreign = workerPool('tenant-a', 'c', 'b').map((each) => ({
+        ...each,
+        metadata: { ...each.metadata, ...renderedBy('tenant-a/other') },
+      }));
+      const given = [
+        app('Kubernetes', 'tenant-b/kubernetes-d', { nodeGroups: 'none' }),
+        app('Kubernetes', 'tenant-b/misnamed', { nodeGroups: 'none' }),
+        parent({ nodeGroups: { 'z\nz': {}, b: {}, Z: {} } }),
+        ...foreign,
+      ];
+      assert.deepEqual(
+        linesOf(await plan(56, given, { skipBlocked: true })).map((line) => line.split(': ')[0]),
+        [
+          "tenant-a/kubernetes-c pool 'Z'",
+          'tenant-a object machinedeployment.cluster.x-k8s.io/kubernetes-c-b',
+          'tenant-a object machinehealthcheck.cluster.x-k8s.io/kubernetes-c-b',
+          'tenant-a object workloadmonitor.cozystack.io/kubernetes-c-b',
+          'tenant-a object kubevirtmachinetemplate.infrastructure.cluster.x-k8s.io/kubernetes-c-b-7c41d9',
+          "tenant-a/kubernetes-c pool 'z z'",
+          'tenant-b/kubernetes-d',
+        ],
+      );
+    });
+
+    it('leaves out whole lines that a ConfigMap has no room for, and warns', async () => {
+      const nodeGroups = Object.fromEntries(['a', 'b', 'c'].map((letter) => [letter.repeat(200_000), {}]));
+      const planned = await plan(56, [parent({ nodeGroups })]);
+      assert.deepEqual([linesOf(planned).length, planned.warnings.at(-1).reason], [2, 'record-cut']);
+    });
   });
 
   it('late, goes by live MachineDeployments and brings no deleted pool back', async () => {
@@ -129,6 +177,16 @@ describe('migration 56', () => {
       await helm('install', child.metadata.name, 'pool', '--values', sandbox.write('values.json', child.spec.values));
       const after = await sandbox.store.get(DEPLOYMENT);
       assert.deepEqual([after.metadata.uid, after.spec.replicas], [before.metadata.uid, 3]);
+    });
+
+    it('records an owner that turns foreign while it writes, if told to go on', async () => {
+      await sandbox.reset([stamp(56), parent({}), ...workerPool('tenant-a', 'c', 'md0')]);
+      sandbox.proxy.before(/^PATCH .*machinedeployments/, () =>
+        sandbox.store.patch(DEPLOYMENT, { metadata: renderedBy('tenant-a/other') }),
+      );
+      await sandbox.cozy('migrate run --to 57 --yes --skip-blocked');
+      const { data } = await sandbox.store.get('ConfigMap cozy-system/cozystack-migration-56-unadopted');
+      assert.match(data.unadopted, /^tenant-a object machinedeployment\S+md0: .*"other".*\n$/);
     });
 
     it('stops, with no child and no stamp, if an owner turns foreign after writing has begun', async () => {

@@ -4,7 +4,7 @@ import { isList, isRecord, type JsonObject, parseJson, recordAt, stringifyJson, 
 import type { Observed } from './objects.ts';
 
 /** In a patch, sets a key to null, where null itself would remove the key. */
-export const STORED_NULL = Symbol('null');
+export const STORED_NULL = Symbol.for('null');
 
 const stored = (value: unknown) => (value === STORED_NULL ? null : value);
 
@@ -87,6 +87,9 @@ export function fieldChanges(target: unknown, patch: JsonObject, path: readonly 
   return Object.entries(patch).flatMap(([key, value]) => {
     const before = valueAt(target, key);
     if (value === undefined) return [];
+    // A map that takes the place of something else is one change, or what it replaces would not show.
+    if (isRecord(value) && before !== undefined && !isRecord(before))
+      return [{ path: [...path, key], before, after: applyPatch({}, value) }];
     if (isRecord(value) && Object.keys(value).length) return fieldChanges(before, value, [...path, key]);
     return [{ path: [...path, key], before, after: stored(value ?? undefined) }];
   });
