@@ -66,7 +66,9 @@ export class Account {
     const all = this.#granted.slice(onlyGrants ? 1 : 0).flat();
     const granted = new Set(all.map(describe));
     const isForConflicts = (each) => each.verb === 'get' && granted.has(describe({ ...each, verb: 'patch' }));
-    const needless = all.filter((each) => !used.has(describe(each)) && !isForConflicts(each));
+    // A wait watches whatever it has listed, but only from its second reading on.
+    const isUsed = (each) => used.has(describe(each.verb === 'watch' ? { ...each, verb: 'list' } : each));
+    const needless = all.filter((each) => !isUsed(each) && !isForConflicts(each));
     return [...new Set(needless.map(describe))].sort();
   }
 

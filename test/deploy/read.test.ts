@@ -128,7 +128,10 @@ describe('deploy/rbac: the reading role', () => {
 
   it('cannot write, and no role has Secrets, exec, a wildcard or a way to bind outside grants/', () => {
     const permissions = (file) => objectsIn(file).flatMap(permissionsOf);
-    assert.deepEqual(new Set(permissions(manifestFile('rbac/read')).map(({ verb }) => verb)), new Set(['list', 'get']));
+    assert.deepEqual(
+      new Set(permissions(manifestFile('rbac/read')).map(({ verb }) => verb)),
+      new Set(['list', 'get', 'watch']),
+    );
     const folder = path.dirname(manifestFile('rbac/read'));
     for (const file of readdirSync(folder).filter((name) => name.endsWith('.yaml'))) {
       for (const { verb, group, resource } of permissions(path.join(folder, file))) {

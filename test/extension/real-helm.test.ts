@@ -85,9 +85,9 @@ describe('extension commands on releases made by helm', () => {
     });
   }
 
-  it('gives a next step for a killed upgrade that helm can take', async () => {
+  it('offers the repair for a killed upgrade, and never a rollback or an uninstall', async () => {
     const { stdout } = await sandbox.cozy('extension why killed --stuck-after 1ms');
-    await sandbox.helm(/`helm (rollback [^`]+)`/.exec(stdout)[1]);
-    await sandbox.cozy('extension status killed --check');
+    assert.match(stdout, /^ +kubectl cozy .*extension repair shop\/killed --dry-run$/m);
+    assert.doesNotMatch(stdout, /rollback|uninstall/);
   });
 });

@@ -7,6 +7,7 @@ import { record, release, settled, waiting } from './objects.ts';
 describe('extension wait', () => {
   const sandbox = useSandbox();
   const readings = () => sandbox.proxy.lines.filter((line) => line === 'GET /apis').length;
+  const isWatch = ({ url }) => url.includes('watch=true');
   const broken = [release('shop/db', { ready: 'InstallFailed', message: 'no disk' }), waiting('shop/web', ['db'])];
 
   it('outlasts failed reads, and a kind and a name that are not there yet', async () => {
@@ -22,14 +23,30 @@ describe('extension wait', () => {
 
   it('ends at the timeout with the last complete reading, and what has failed or hung since', async () => {
     await sandbox.reset(broken);
-    sandbox.proxy.fail(/secrets$/, () => (readings() > 1 ? 403 : undefined));
-    sandbox.proxy.fail(/helmreleases$/, () => (readings() > 3 ? 'hang' : undefined));
+    const lists = () => sandbox.proxy.requests.filter((one) => /secrets$/.test(one.line) && !isWatch(one)).length;
+    sandbox.proxy.fail(isWatch, 403);
+    sandbox.proxy.fail(/secrets$/, () => (lists() > 1 ? 403 : undefined));
+    sandbox.proxy.fail(/helmreleases$/, () => (lists() > 3 ? 'hang' : undefined));
     const { json } = await sandbox.cozy('extension wait -n shop --timeout 4s --interval 50ms -o json', { exit: 1 });
     assert.deepEqual(
       json.roots.map(({ id, cause, message, blocks }) => [id, cause, message, blocks]),
       [['HelmRelease shop/db', 'failing', 'no disk', ['HelmRelease shop/web']]],
     );
     assert.match(json.unread.find(({ resource }) => resource === 'secrets').error, /403/);
+  });
+
+  it('fetches a record once, and again only when it changes', async () => {
+    await sandbox.reset([...broken, record('shop/db', 1), record('shop/db', 2, 'failed')]);
+    const running = sandbox.cozy('extension wait shop/db --interval 50ms');
+    await eventually('both watches', () => sandbox.proxy.requests.filter(isWatch).length >= 2);
+    await sandbox.store.create(record('shop/db', 3));
+    await sandbox.store.patch('HelmRelease shop/db', { status: release('shop/db').status });
+    await running;
+    assert.deepEqual(sandbox.proxy.lines.flatMap((line) => /db\.v\d$/.exec(line) ?? []).sort(), [
+      'db.v1',
+      'db.v2',
+      'db.v3',
+    ]);
   });
 
   it('does not pass on an empty selection', async () => {

@@ -60,7 +60,7 @@ describe('extension why', () => {
     const { stdout } = await sandbox.cozy('extension why shop/web');
     assert.match(
       stdout,
-      /core\/cni +failing +blocks 2\n +no route\n +Next: .*\n {2}└─ HelmRelease shop\/db .*\n {5}└─ HelmRelease shop\/web /,
+      /core\/cni +failing +blocks 2\n +no route\n +Next: .*\n(.*kubectl.*\n)+ {2}└─ HelmRelease shop\/db .*\n {5}└─ HelmRelease shop\/web /,
     );
     assert.match(stdout, /core\/dns +missing/);
     assert.deepEqual(

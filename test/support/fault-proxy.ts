@@ -102,6 +102,9 @@ export class FaultProxy {
     forwarded.on('response', (reply) => {
       if (fault === 'lose-reply') return reply.resume().on('end', cut);
       reply.on('error', cut).pipe(response.writeHead(reply.statusCode, reply.rawHeaders));
+      // A watch says nothing until something changes, and goes on until its client leaves.
+      if (!request.url.includes('watch=true')) return;
+      response.on('close', () => forwarded.destroy()).flushHeaders();
     });
   }
 

@@ -1,15 +1,19 @@
 // Which custom kinds the server has. "Not served" is only ever concluded from a complete answer.
+import { groupBy } from '../base/collections.ts';
 import { Failure } from '../base/errors.ts';
-import { isList, type JsonObject, listAt, stringAt } from '../base/json.ts';
+import { isList, type JsonObject, listAt, stringAt, valueAt } from '../base/json.ts';
 import { sleep, unlessAborted } from '../base/signals.ts';
 import { ApiError } from './api-error.ts';
 import { kubectl } from './command-lines.ts';
-import { BUILT_IN_KINDS, type Kind } from './kinds.ts';
-import { groupKindOf, groupOf, type TypeMeta } from './objects.ts';
+import { BUILT_IN_KINDS, CLUSTER_SCOPED_KINDS, type Resource, type ServedKind } from './kinds.ts';
+import { groupOf, type TypeMeta } from './objects.ts';
 import type { Transport } from './transport.ts';
 
 const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json';
-const BUILT_IN = new Map(BUILT_IN_KINDS.map((kind) => [groupKindOf(kind), kind]));
+const BUILT_IN = groupBy(
+  BUILT_IN_KINDS.map((kind): ServedKind => ({ ...kind, namespaced: !CLUSTER_SCOPED_KINDS.includes(kind) })),
+  groupOf,
+);
 const SETTLING_PAUSES_MS = [100, 400, 1500];
 
 type Load<T> = (signal: AbortSignal) => Promise<T>;
@@ -17,7 +21,7 @@ type Load<T> = (signal: AbortSignal) => Promise<T>;
 interface GroupVersion {
   apiVersion: string;
   /** Throws if the server cannot say. */
-  kinds: Load<Kind[]>;
+  kinds: Load<ServedKind[]>;
 }
 
 /** A group's versions, the server's preferred one first. */
@@ -42,6 +46,7 @@ function aggregatedVersion(group: string, entry: unknown): GroupVersion {
     apiVersion,
     kind: stringAt(resource, 'responseKind', 'kind') ?? '',
     plural: stringAt(resource, 'resource') ?? '',
+    namespaced: stringAt(resource, 'scope') === 'Namespaced',
   }));
   return { apiVersion, kinds: () => Promise.resolve(kinds) };
 }
@@ -64,10 +69,13 @@ function shared<T>(load: Load<T>): Load<T> {
   };
 }
 
-async function findKind(type: TypeMeta, versions: readonly GroupVersion[], signal: AbortSignal) {
-  const isAsked = ({ apiVersion }: GroupVersion) => apiVersion === type.apiVersion;
+const fitting = (type: TypeMeta | Resource) => (served: ServedKind) =>
+  'kind' in type ? served.kind === type.kind : served.plural === type.plural;
+
+async function findKind(type: TypeMeta | Resource, versions: readonly GroupVersion[], signal: AbortSignal) {
+  const isAsked = ({ apiVersion }: GroupVersion) => 'kind' in type && apiVersion === type.apiVersion;
   for (const version of [...versions.filter(isAsked), ...versions.filter((other) => !isAsked(other))]) {
-    const found = (await version.kinds(signal)).find(({ kind }) => kind === type.kind);
+    const found = (await version.kinds(signal)).find(fitting(type));
     if (found) return found;
   }
   return undefined;
@@ -83,11 +91,10 @@ export class Discovery {
   }
 
   /** The kind as it is served, in the version asked for if possible; undefined if it is not served. */
-  async resolve(type: TypeMeta, signal: AbortSignal): Promise<Kind | undefined> {
-    const builtIn = BUILT_IN.get(groupKindOf(type));
-    if (builtIn) return builtIn;
-    const group = groupOf(type);
-    if (!group) throw new Error(`${type.kind} is missing from the built-in kinds`);
+  async resolve(type: TypeMeta | Resource, signal: AbortSignal): Promise<ServedKind | undefined> {
+    const [name, group] = 'kind' in type ? [type.kind, groupOf(type)] : [type.plural, type.group];
+    const builtIn = BUILT_IN.get(group)?.find(fitting(type));
+    if (builtIn || !group) return builtIn;
     for (let round = 0; ; round++) {
       const survey = this.#survey;
       const versions = (await survey.groups(signal)).get(group) ?? [];
@@ -101,7 +108,7 @@ export class Discovery {
       if (!unlisted) return undefined;
       const pause = SETTLING_PAUSES_MS[round];
       if (pause === undefined) {
-        throw new Failure(`cannot tell whether ${type.kind} is served: ${unlisted} exists, but /apis leaves it out`, {
+        throw new Failure(`cannot tell whether ${name} is served: ${unlisted} exists, but /apis leaves it out`, {
           next: 'Run the command again when the API server is ready. If this lasts, look for an unavailable API:',
           commands: [kubectl('get apiservices')],
         });
@@ -168,7 +175,12 @@ export class Discovery {
       const { resources } = await this.#get(`/apis/${apiVersion}`, signal);
       if (!isList(resources)) throw new Failure(`cannot discover the kinds of ${apiVersion}: the answer lists none`);
       return resources
-        .map((entry) => ({ apiVersion, kind: stringAt(entry, 'kind') ?? '', plural: stringAt(entry, 'name') ?? '' }))
+        .map((entry) => ({
+          apiVersion,
+          kind: stringAt(entry, 'kind') ?? '',
+          plural: stringAt(entry, 'name') ?? '',
+          namespaced: valueAt(entry, 'namespaced') === true,
+        }))
         .filter(({ plural }) => !plural.includes('/'));
     });
     return { apiVersion, kinds };

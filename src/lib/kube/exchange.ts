@@ -32,12 +32,13 @@ function replyOf(response: http.IncomingMessage, chunks: readonly Buffer[]): Rep
   };
 }
 
+export function openRequest(server: URL, options: https.RequestOptions): http.ClientRequest {
+  const client = server.protocol === 'https:' ? https : http;
+  return client.request({ hostname: hostOf(server), port: server.port, ...options });
+}
+
 export async function exchange({ server, options, payload, timeoutMs, signal }: Exchange): Promise<Reply> {
-  const request = (server.protocol === 'https:' ? https : http).request({
-    hostname: hostOf(server),
-    port: server.port,
-    ...options,
-  });
+  const request = openRequest(server, options);
   let fail: (error: Error) => void = () => undefined;
   const received = new Promise<[http.IncomingMessage, Buffer[]]>((resolve, reject) => {
     fail = (error) => {

@@ -2,15 +2,24 @@ import { isList, stringAt } from '../base/json.ts';
 import { ApiError } from './api-error.ts';
 import type { Discovery } from './discovery.ts';
 import { Exec, type ExecOutput, type FixedCommand } from './exec.ts';
-import { type Kind, Pod } from './kinds.ts';
+import { type Kind, Pod, type Resource, type ServedKind } from './kinds.ts';
 import type { Observed, Ref, TypeMeta } from './objects.ts';
 import type { ListOptions, Lookup, Reader } from './reader.ts';
 import { observe, pathOf, purposeOf } from './resource.ts';
 import type { Query, Transport } from './transport.ts';
+import { type WatchEnd, type WatchRequest, watchStream } from './watch-stream.ts';
 
 const PAGE_SIZE = 500;
 const LIST_RESTARTS = 3;
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+const WATCH_SECONDS = 600;
+
+export interface Listing<T> {
+  kind: Kind;
+  items: T[];
+  /** From where a watch goes on. */
+  resourceVersion: string;
+}
 
 function selector(wanted: Readonly<Record<string, string | true>> = {}): string | undefined {
   const terms = Object.entries(wanted).map(([key, value]) => (value === true ? key : `${key}=${value}`));
@@ -29,6 +38,10 @@ export class LiveReader implements Reader {
     return (await this.discovery.resolve(type, this.signal)) !== undefined;
   }
 
+  served(type: TypeMeta | Resource): Promise<ServedKind | undefined> {
+    return this.discovery.resolve(type, this.signal);
+  }
+
   async lookup(type: TypeMeta, ref: Ref): Promise<Lookup> {
     const kind = await this.discovery.resolve(type, this.signal);
     if (!kind) return { state: 'not-served' };
@@ -43,8 +56,17 @@ export class LiveReader implements Reader {
   }
 
   async collect<T>(type: TypeMeta, options: ListOptions, pick: (object: Observed) => T | undefined): Promise<T[]> {
+    return (await this.list(type, options, pick))?.items ?? [];
+  }
+
+  /** Undefined if the kind is not served. */
+  async list<T>(
+    type: TypeMeta,
+    options: ListOptions,
+    pick: (object: Observed) => T | undefined,
+  ): Promise<Listing<T> | undefined> {
     const kind = await this.discovery.resolve(type, this.signal);
-    if (!kind) return [];
+    if (!kind) return undefined;
     for (let restarts = 0; ; restarts++) {
       try {
         return await this.#collectPages(kind, options, pick);
@@ -53,6 +75,28 @@ export class LiveReader implements Reader {
         if (!tokenExpired || restarts === LIST_RESTARTS) throw error;
       }
     }
+  }
+
+  /** It ends with its own signal, and so may outlive this reader. */
+  watch(
+    kind: Kind,
+    { namespace, labels, fields, metadataOnly }: ListOptions,
+    resourceVersion: string,
+    listener: Pick<WatchRequest, 'signal' | 'onOpen' | 'onLine'>,
+  ): Promise<WatchEnd> {
+    const selection = { labelSelector: selector(labels), fieldSelector: selector(fields) };
+    return watchStream(this.transport, {
+      path: pathOf(kind, { namespace }),
+      query: {
+        watch: 'true',
+        ...selection,
+        resourceVersion,
+        allowWatchBookmarks: 'true',
+        timeoutSeconds: WATCH_SECONDS,
+      },
+      accept: metadataOnly ? METADATA_ONLY.replace('MetadataList', 'Metadata') : 'application/json',
+      ...listener,
+    });
   }
 
   now(): number {
@@ -81,11 +125,16 @@ export class LiveReader implements Reader {
     return this.transport.text({ method: 'GET', path, query, accept: '*/*', purpose, signal: this.signal });
   }
 
-  async #collectPages<T>(kind: Kind, options: ListOptions, pick: (object: Observed) => T | undefined): Promise<T[]> {
-    const { namespace, labels, fields, metadataOnly } = options;
+  async #collectPages<T>(
+    kind: Kind,
+    options: ListOptions,
+    pick: (object: Observed) => T | undefined,
+  ): Promise<Listing<T>> {
+    const { namespace, labels, fields, metadataOnly, managedFields } = options;
     const purpose = purposeOf('list', kind, { namespace });
     const picked: T[] = [];
     let token: string | undefined;
+    let resourceVersion: string | undefined;
     do {
       const page = await this.transport.json({
         method: 'GET',
@@ -101,11 +150,12 @@ export class LiveReader implements Reader {
         throw new ApiError(purpose, { cause: 'the reply is not a list' });
       }
       for (const item of items) {
-        const value = pick(observe(kind, item, purpose));
+        const value = pick(observe(kind, item, purpose, managedFields));
         if (value !== undefined) picked.push(value);
       }
       token = stringAt(page, 'metadata', 'continue');
+      resourceVersion ??= stringAt(page, 'metadata', 'resourceVersion');
     } while (token);
-    return picked;
+    return { kind, items: picked, resourceVersion: resourceVersion ?? '' };
   }
 }

@@ -1,5 +1,6 @@
 import { stringAt } from '../base/json.ts';
 import type { ExecOutput, FixedCommand } from './exec.ts';
+import type { Resource, ServedKind } from './kinds.ts';
 import { hasLabels, type LabelQuery, type Observed, type Ref, type TypeMeta } from './objects.ts';
 
 export type Lookup = { state: 'found'; object: Observed } | { state: 'absent' } | { state: 'not-served' };
@@ -12,6 +13,8 @@ export interface ListOptions {
   fields?: Readonly<Record<string, string>>;
   /** Leaves out all but `metadata`. */
   metadataOnly?: boolean;
+  /** Keeps `metadata.managedFields`, which says who wrote what. */
+  managedFields?: boolean;
 }
 
 /**
@@ -20,6 +23,8 @@ export interface ListOptions {
  */
 export interface Reader {
   serves(kind: TypeMeta): Promise<boolean>;
+  /** For a kind that only the cluster names: an owner's, or a resource in a message. Undefined if it is not served. */
+  served(kind: TypeMeta | Resource): Promise<ServedKind | undefined>;
   lookup(kind: TypeMeta, ref: Ref): Promise<Lookup>;
   /**
    * Every page of a list, each item passed through `pick` as its page arrives, so that a large cluster is never held
@@ -42,6 +47,10 @@ export abstract class LayeredReader implements Reader {
 
   serves(kind: TypeMeta): Promise<boolean> {
     return this.base.serves(kind);
+  }
+
+  served(kind: TypeMeta | Resource): Promise<ServedKind | undefined> {
+    return this.base.served(kind);
   }
 
   lookup(kind: TypeMeta, ref: Ref): Promise<Lookup> {

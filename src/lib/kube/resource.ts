@@ -32,14 +32,14 @@ export function purposeOf(verb: string, kind: Kind, { namespace, name }: Partial
   };
 }
 
-/** Lists leave out their items' type, and nothing here reads `managedFields`, which can be most of an object. */
-export function observe(kind: Kind, reply: unknown, purpose: Purpose): Observed {
+/** Lists leave out their items' type, and `managedFields`, which few read, can be most of an object. */
+export function observe(kind: Kind, reply: unknown, purpose: Purpose, managedFields = false): Observed {
   if (!isRecord(reply) || !stringAt(reply, 'metadata', 'uid') || !stringAt(reply, 'metadata', 'resourceVersion')) {
     throw new ApiError(purpose, { cause: 'the reply is not a Kubernetes object' }, true);
   }
   const object = reply as { apiVersion: string; kind: string; metadata: { managedFields?: unknown } };
   object.apiVersion = kind.apiVersion;
   object.kind = kind.kind;
-  if (object.metadata.managedFields) object.metadata.managedFields = undefined;
+  if (!managedFields && object.metadata.managedFields) object.metadata.managedFields = undefined;
   return object as unknown as Observed;
 }

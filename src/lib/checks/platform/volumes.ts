@@ -1,33 +1,24 @@
-import { stringAt } from '../../base/json.ts';
 import { count } from '../../base/words.ts';
 import { DataVolume } from '../../cozystack/kinds.ts';
 import { PersistentVolumeClaim, StorageClass } from '../../kube/kinds.ts';
-import { annotationOf, type KubeObject, phaseOf } from '../../kube/objects.ts';
+import type { KubeObject } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { judged, warn } from '../check.ts';
 import { describe } from '../kubectl.ts';
-import { citing, renderingRelease } from '../../health/status.ts';
+import { renderingRelease } from '../../health/status.ts';
+import { claimFaultOf, storageClassOf, waitsForConsumer, whyUnfinished } from '../../health/volume.ts';
 import type { PlatformCheck } from './context.ts';
-
-const AT_REST = new Set(['Succeeded', 'WaitForFirstConsumer', 'PendingPopulation', 'UploadReady', 'Paused']);
 
 const pointers = (volume: KubeObject) => ({ related: renderingRelease(volume), kubectl: describe(volume) });
 
 function judgeClaim(claim: KubeObject, classesThatWait: ReadonlySet<string>) {
-  if (phaseOf(claim) === 'Lost') return warn('lost', claim, 'has lost its volume', pointers(claim));
-  if (phaseOf(claim) !== 'Pending') return undefined;
-  const storageClass = stringAt(claim, 'spec', 'storageClassName') ?? '';
-  const isWanted = annotationOf(claim, 'volume.kubernetes.io/selected-node') !== undefined;
-  if (classesThatWait.has(storageClass) && !isWanted) return undefined;
-  const source = storageClass ? `from StorageClass ${storageClass}` : 'and no StorageClass';
-  return warn('pending', claim, `has no volume ${source}`, pointers(claim));
+  const fault = claimFaultOf(claim, classesThatWait.has(storageClassOf(claim) ?? ''));
+  return fault && warn(fault.reason, claim, fault.message, pointers(claim));
 }
 
 function judgeDataVolume(volume: KubeObject) {
-  const phase = phaseOf(volume);
-  if (phase && AT_REST.has(phase)) return undefined;
-  const message = citing(volume, 'Running', phase ? `is in phase ${phase}` : 'has not been started');
-  return warn('unfinished', volume, message, pointers(volume));
+  const message = whyUnfinished(volume);
+  return message === undefined ? undefined : warn('unfinished', volume, message, pointers(volume));
 }
 
 export const volumes: PlatformCheck = {
@@ -36,9 +27,7 @@ export const volumes: PlatformCheck = {
     const [claims, dataVolumes, waiting] = await Promise.all([
       list(reader, PersistentVolumeClaim),
       list(reader, DataVolume),
-      reader.collect(StorageClass, {}, (one) =>
-        stringAt(one, 'volumeBindingMode') === 'WaitForFirstConsumer' ? one.metadata.name : undefined,
-      ),
+      reader.collect(StorageClass, {}, (one) => (waitsForConsumer(one) ? one.metadata.name : undefined)),
     ]);
     const classesThatWait = new Set(waiting);
     return judged(

@@ -1,8 +1,10 @@
 import { unique } from '../../base/collections.ts';
 import { formatDuration } from '../../base/duration.ts';
 import { Failure } from '../../base/errors.ts';
+import { DeadlinePassed } from '../../base/poll.ts';
+import type { DecodedRecords } from '../../helm/record-store.ts';
 import type { ReadableCluster } from '../../kube/cluster.ts';
-import { DeadlinePassed, poll } from '../../base/poll.ts';
+import { watchUntil } from '../../kube/watch.ts';
 import { type Query, Reading } from './reading.ts';
 import { describeSelection } from './selection.ts';
 import { FailedReads, type Unread } from '../../health/unread.ts';
@@ -21,12 +23,12 @@ export interface Waiting {
 }
 
 /** The last complete reading and the failures since. Until there is one, the best that could be read. */
-class Knowledge {
+class LastReading {
   diagnosis: Diagnosis = { selected: [], graph: new Map(), roots: [] };
   failedReads = new FailedReads();
   #hadComplete = false;
 
-  learn(diagnosis: Diagnosis, complete: boolean): void {
+  keep(diagnosis: Diagnosis, complete: boolean): void {
     if (complete || !this.#hadComplete) this.diagnosis = diagnosis;
     if (complete) this.failedReads = new FailedReads();
     this.#hadComplete ||= complete;
@@ -41,7 +43,7 @@ class Knowledge {
   }
 }
 
-function timedOut({ diagnosis: { selected }, failedReads }: Knowledge, query: Query, timeoutMs: number): Failure {
+function timedOut({ diagnosis: { selected }, failedReads }: LastReading, query: Query, timeoutMs: number): Failure {
   const unhealthy = selected.filter(({ healthy }) => !healthy).length;
   const failures = [...failedReads.failures];
   const situation = unhealthy
@@ -58,13 +60,12 @@ function timedOut({ diagnosis: { selected }, failedReads }: Knowledge, query: Qu
 
 /** Until one complete reading shows a selection that is not empty and all healthy. */
 export async function waitForHealth(cluster: ReadableCluster, query: Query, waiting: Waiting): Promise<Explained> {
-  const known = new Knowledge();
+  const last = new LastReading();
   let previousMs: number | undefined;
-  const healthy = await poll({ ...waiting, signal: cluster.signal }, async (signal) => {
+  const decoded: DecodedRecords = new Map();
+  const healthy = await watchUntil(cluster, waiting, async (reader, signal) => {
     const started = performance.now();
-    // An upgrade may bring a kind that was not served when the wait began.
-    cluster.reader.rediscover();
-    const reading = new Reading(cluster.until(signal).reader, query);
+    const reading = new Reading(reader, { ...query, decoded });
     const { failedReads } = reading;
     const { statuses } = await reading.inventory.select();
     await Promise.all(statuses.map(reading.health));
@@ -73,15 +74,17 @@ export async function waitForHealth(cluster: ReadableCluster, query: Query, wait
     const diagnosis = await diagnose(reading, statuses);
     const tookMs = performance.now() - started;
     const hung = previousMs === undefined || tookMs > Math.max(HUNG_AFTER_MS, HUNG_AFTER_READINGS * previousMs);
-    if (!signal.aborted || previousMs === undefined) known.learn(diagnosis, complete);
-    known.miss(failedReads, hung);
+    if (!signal.aborted || previousMs === undefined) last.keep(diagnosis, complete);
+    last.miss(failedReads, hung);
     previousMs = tookMs;
     if (complete && statuses.length && !diagnosis.roots.length) return diagnosis;
-    waiting.onReading(known.diagnosis, known.failedReads.unread);
+    // What is awaited may be of a kind that is not served yet.
+    if (!statuses.length) reader.rediscover();
+    waiting.onReading(last.diagnosis, last.failedReads.unread);
     return undefined;
   });
   if (healthy) return { report: { healthy: true, roots: [], unread: [] }, failure: undefined, diagnosis: healthy };
-  const { diagnosis, failedReads } = known;
-  const failure = timedOut(known, query, waiting.timeoutMs);
+  const { diagnosis, failedReads } = last;
+  const failure = timedOut(last, query, waiting.timeoutMs);
   return { report: { healthy: false, roots: diagnosis.roots, unread: failedReads.unread }, failure, diagnosis };
 }

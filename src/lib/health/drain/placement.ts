@@ -7,6 +7,7 @@ import { isCordoned } from '../../kube/nodes.ts';
 import { type KubeObject, labelOf } from '../../kube/objects.ts';
 import { selectsNode } from '../../kube/selector.ts';
 import { isReady } from '../status.ts';
+import { claimsOf } from '../volume.ts';
 import { type Obstacle, obstacle } from './obstacle.ts';
 import { controllerOf, isDisplaced } from './pods.ts';
 import type { DrainReading } from './reading.ts';
@@ -62,11 +63,8 @@ function demandsOfSpec(workload: KubeObject): Demand[] {
 }
 
 function demandsOfVolumes(reading: DrainReading, workload: KubeObject): Promise<Demand[]> {
-  const claims = listAt(workload, 'spec', 'volumes').flatMap(
-    (volume) => stringAt(volume, 'persistentVolumeClaim', 'claimName') ?? stringAt(volume, 'dataVolume', 'name') ?? [],
-  );
   return Promise.all(
-    claims.map(async (name): Promise<Demand> => {
+    claimsOf(workload).map(async (name): Promise<Demand> => {
       const affinity = await reading.affinityOfClaim({ namespace: workload.metadata.namespace, name });
       return (node) => (affinity && !selectsNode(affinity, node) ? `volume ${name} cannot be reached` : undefined);
     }),
