@@ -6,7 +6,7 @@ import { checked } from '../../lib/cli/flags/common.ts';
 import { scopeFlags } from '../../lib/cli/flags/migrate.ts';
 import { readReleaseTable } from '../../lib/features/migrate/settings.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { checkFlags, releaseFlag, runOptions } from '../../lib/cli/flags/checks.ts';
+import { checkFlags, fromFlag, releaseFlag, runOptions } from '../../lib/cli/flags/checks.ts';
 import { platformReportView } from '../../lib/checks/views/report.ts';
 
 export default class PlatformCheck extends CheckCommand<typeof PlatformCheck> {
@@ -29,7 +29,7 @@ Exits 3 if a check fails, 1 if one could not read what it needs, and 0 otherwise
 
   static override flags = {
     to: releaseFlag('Release to upgrade to. Adds the rules of each release on the way.'),
-    from: releaseFlag('Release to take as installed, in place of the one that the cluster names.'),
+    from: fromFlag,
     releases: scopeFlags.releases,
     ...checkFlags(PLATFORM_CHECKS),
     save: Flags.string({

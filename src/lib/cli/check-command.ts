@@ -19,10 +19,8 @@ export abstract class CheckCommand<T extends typeof Command> extends ReadCommand
     if (flags.output === 'junit') {
       const { toJUnit } = await import('../checks/views/junit.ts');
       terminal.printRaw(toJUnit(suites, failing));
-    } else if (flags.output === 'markdown') {
-      const { toMarkdown } = await import('../report/markdown.ts');
-      terminal.printRaw(toMarkdown(view(report, true)));
-    } else this.report(report, view);
+    } else if (flags.output === 'markdown') await this.printMarkdown(view(report, true));
+    else this.report(report, view);
     accepted?.warnOfIdle(terminal);
     return report.verdict === 'unknown' ? EXIT.failed : this.attentionIf(failing.includes(report.verdict));
   }

@@ -87,6 +87,11 @@ export abstract class ReadCommand<T extends typeof Command> extends CozyCommand<
     return connect(this.flags, this.config.userAgent);
   }
 
+  protected async printMarkdown(view: readonly Block[]): Promise<void> {
+    const { toMarkdown } = await import('../report/markdown.ts');
+    terminal.printRaw(toMarkdown(view));
+  }
+
   /** The exit code of `--check`, and of commands that always check. */
   protected attentionIf(needed: boolean): ExitCode {
     return needed ? EXIT.attention : EXIT.done;

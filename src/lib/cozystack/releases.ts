@@ -53,3 +53,8 @@ export function nearestLowerTag(table: ReleaseTable, tag: string): string | unde
   const lower = semverValid(tag) ? tagged.filter((known) => semverCompare(known, tag) < 0) : tagged;
   return lower.sort(semverCompare).at(-1);
 }
+
+/** A release that the table lacks has at least the migrations of the one before it. */
+export function leastTarget(table: ReleaseTable, tag: string): number {
+  return (findRelease(table, tag) ?? table.get(nearestLowerTag(table, tag) ?? ''))?.target ?? 0;
+}

@@ -6,7 +6,9 @@ import { invalidInput, validate } from '../../input/validate.ts';
 import type { Baseline } from './objects.ts';
 
 const NAME = '[a-z0-9][-a-z0-9.]*';
-const OBJECT = new RegExp(`^(Node |(HelmRelease|PersistentVolumeClaim|VirtualMachine) ${NAME}/)${NAME}$`);
+const OBJECT = new RegExp(
+  `^(Node |(HelmRelease|MachineDeployment|PersistentVolumeClaim|VirtualMachine) ${NAME}/)${NAME}$`,
+);
 
 const optionalText = z
   .string()
@@ -22,9 +24,12 @@ const schema = versionSchema.extend({
   installed: optionalText,
   objects: z.array(
     z.object({
-      object: z.string().regex(OBJECT, 'must name a HelmRelease, Node, PersistentVolumeClaim or VirtualMachine'),
+      object: z
+        .string()
+        .regex(OBJECT, 'must name a HelmRelease, MachineDeployment, Node, PersistentVolumeClaim or VirtualMachine'),
       healthy: z.boolean(),
       volume: optionalText,
+      uid: optionalText,
     }),
   ),
 });

@@ -1,19 +1,28 @@
 // Which objects a baseline holds, and what it remembers of each.
 import { sortBy } from '../../base/collections.ts';
-import { listAt, stringAt, valueAt } from '../../base/json.ts';
-import { HelmRelease } from '../../cozystack/kinds.ts';
-import type { Troubles } from '../../health/release-reader.ts';
-import { type Kind, Node, PersistentVolumeClaim } from '../../kube/kinds.ts';
-import { idFor, idOf, type KubeObject, phaseOf } from '../../kube/objects.ts';
+import { listAt, numberAt, stringAt, valueAt } from '../../base/json.ts';
+import { HelmRelease, MachineDeployment } from '../../cozystack/kinds.ts';
 import { VirtualMachine } from '../../cozystack/kubevirt.ts';
+import type { Troubles } from '../../health/release-reader.ts';
 import { isReady, whyNotReady } from '../../health/status.ts';
+import { type Kind, Node, PersistentVolumeClaim } from '../../kube/kinds.ts';
+import { idFor, idOf, type KubeObject, type Observed, phaseOf } from '../../kube/objects.ts';
 
-export const RECORDED_KINDS: readonly Kind[] = [HelmRelease, Node, PersistentVolumeClaim, VirtualMachine];
+export const RECORDED_KINDS: readonly Kind[] = [
+  HelmRelease,
+  MachineDeployment,
+  Node,
+  PersistentVolumeClaim,
+  VirtualMachine,
+];
 
 export interface Entry {
   object: string;
   healthy: boolean;
+  /** Of a claim. */
   volume?: string;
+  /** Of a worker pool. */
+  uid?: string;
 }
 
 export interface Baseline {
@@ -30,6 +39,9 @@ export function troubleWith(object: KubeObject, releases: Troubles): string | un
   if (object.kind === HelmRelease.kind) return releases.get(idOf(object));
   if (object.kind === PersistentVolumeClaim.kind) {
     return phaseOf(object) === 'Bound' ? undefined : (phaseOf(object) ?? 'not Bound');
+  }
+  if (object.kind === MachineDeployment.kind) {
+    return (numberAt(object, 'status', 'readyReplicas') ?? 0) > 0 ? undefined : 'without a Ready worker';
   }
   if (object.kind === VirtualMachine.kind) {
     const status = stringAt(object, 'status', 'printableStatus');
@@ -54,12 +66,13 @@ function workerParts(object: KubeObject): string[] {
 }
 
 /** Leaves out tenant workers, which are replaced routinely. */
-export function entriesFor(objects: readonly KubeObject[], releases: Troubles): Entry[] {
+export function entriesFor(objects: readonly Observed[], releases: Troubles): Entry[] {
   const replaceable = new Set(objects.flatMap(workerParts));
   const entries = objects.map((object) => ({
     object: idOf(object),
     healthy: troubleWith(object, releases) === undefined,
     volume: volumeOf(object),
+    uid: object.kind === MachineDeployment.kind ? object.metadata.uid : undefined,
   }));
   return sortBy(
     entries.filter(({ object }) => !replaceable.has(object)),

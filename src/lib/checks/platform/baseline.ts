@@ -1,19 +1,20 @@
 import { indexBy } from '../../base/collections.ts';
+import { valueAt } from '../../base/json.ts';
 import { count } from '../../base/words.ts';
-import { HelmRelease } from '../../cozystack/kinds.ts';
-import { idOf, isDeleting, type KubeObject } from '../../kube/objects.ts';
+import { HelmRelease, MachineDeployment } from '../../cozystack/kinds.ts';
+import { releaseTroubles, type Troubles } from '../../health/release-reader.ts';
+import { renderingRelease } from '../../health/status.ts';
+import { idOf, isDeleting, type Observed } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { clusterId } from '../baseline/cluster.ts';
 import { type Entry, RECORDED_KINDS, troubleWith, volumeOf } from '../baseline/objects.ts';
 import { fail, judged, skipped, warn } from '../check.ts';
 import { describe, why } from '../kubectl.ts';
-import { releaseTroubles, type Troubles } from '../../health/release-reader.ts';
-import { renderingRelease } from '../../health/status.ts';
 import type { PlatformCheck } from './context.ts';
 
 const isOfKind = ({ object }: Entry, { kind }: { kind: string }) => object.startsWith(`${kind} `);
 
-export function judgeEntry(before: Entry, now: KubeObject | undefined, releases: Troubles) {
+export function judgeEntry(before: Entry, now: Observed | undefined, releases: Troubles) {
   const isRelease = isOfKind(before, HelmRelease);
   if (!now || isDeleting(now)) {
     // Upgrades retire some releases.
@@ -24,6 +25,10 @@ export function judgeEntry(before: Entry, now: KubeObject | undefined, releases:
     const kubectl = `get pv ${before.volume}`;
     return fail('replaced', now, `had volume ${before.volume}, and now has ${volume}`, { kubectl });
   }
+  if (before.uid && before.uid !== now.metadata.uid) {
+    return fail('replaced', now, 'was deleted and made anew', { kubectl: describe(now) });
+  }
+  if (now.kind === MachineDeployment.kind && valueAt(now, 'spec', 'replicas') === 0) return undefined;
   const trouble = troubleWith(now, releases);
   if (!before.healthy || trouble === undefined) return undefined;
   const extras = { related: renderingRelease(now), kubectl: isRelease ? why(now) : describe(now) };
@@ -43,10 +48,20 @@ export const baseline: PlatformCheck = {
       before.objects.map((entry) => judgeEntry(entry, now.get(entry.object), releases)),
       `${count(before.objects.length, 'object')}, none worse than ${before.taken ? `at ${before.taken}` : 'before'}`,
       {
-        broke: 'What broke may still be settling: run `kubectl cozy extension wait`, and check again.',
-        replaced:
-          'A replaced claim does not have its old data. Stop its app, and see if the old volume is still there.',
-        vanished: 'The release notes name the HelmReleases that were retired; restore anything else that vanished.',
+        broke: {
+          summary: ['object', 'no longer healthy'],
+          remedy: 'What broke may still be settling: wait for the releases, and check again.',
+          kubectl: 'cozy extension wait',
+        },
+        replaced: {
+          summary: ['object', 'replaced by a new one'],
+          remedy:
+            'A replaced claim does not have its old data: stop its app, and see if the old volume is still there. A replaced pool has lost its workers.',
+        },
+        vanished: {
+          summary: ['object', 'gone'],
+          remedy: 'The release notes name the HelmReleases that were retired; restore anything else that vanished.',
+        },
       },
     );
   },

@@ -1,14 +1,23 @@
-import { once } from '../../base/collections.ts';
+import { groupBy, once } from '../../base/collections.ts';
 import { Failure } from '../../base/errors.ts';
+import { listAt, stringAt, valueAt } from '../../base/json.ts';
+import { hotpluggedVolumes } from '../../cozystack/hotplug.ts';
 import { HelmRelease, Package } from '../../cozystack/kinds.ts';
-import { APP_KIND, PLATFORM_NAMESPACE, PLATFORM_PACKAGE } from '../../cozystack/platform.ts';
+import { VirtualMachineInstance } from '../../cozystack/kubevirt.ts';
+import {
+  APP_KIND,
+  isUnmigrated,
+  PLATFORM_NAMESPACE,
+  PLATFORM_PACKAGE,
+  platformValues,
+} from '../../cozystack/platform.ts';
 import { RELEASES, type ReleaseTable } from '../../cozystack/releases.ts';
 import { readRequestedRelease } from '../../cozystack/requested-release.ts';
 import { readStamp, type Stamp } from '../../cozystack/stamp.ts';
 import type { ReadableCluster } from '../../kube/cluster.ts';
 import { Pod } from '../../kube/kinds.ts';
-import { type KubeObject, labelOf } from '../../kube/objects.ts';
-import { find, type Reader } from '../../kube/reader.ts';
+import { type KubeObject, labelOf, type Observed, phaseOf } from '../../kube/objects.ts';
+import { find, list, type Reader } from '../../kube/reader.ts';
 import type { Baseline } from '../baseline/objects.ts';
 import type { Check } from '../check.ts';
 import { SharedReader } from '../shared-reader.ts';
@@ -44,6 +53,28 @@ export class PlatformContext {
     ),
   );
 
+  /** Running VirtualMachineInstances, each with only what the rules ask of it. */
+  readonly runningInstances = once(() =>
+    this.reader.collect(VirtualMachineInstance, {}, (instance): KubeObject | undefined => {
+      if (phaseOf(instance) !== 'Running') return undefined;
+      const { namespace, name, labels, ownerReferences } = instance.metadata;
+      return {
+        apiVersion: instance.apiVersion,
+        kind: instance.kind,
+        metadata: { namespace, name, labels, ownerReferences },
+        spec: {
+          evictionStrategy: stringAt(instance, 'spec', 'evictionStrategy'),
+          volumes: hotpluggedVolumes(instance),
+        },
+        status: { phase: 'Running', conditions: listAt(instance, 'status', 'conditions') },
+      };
+    }),
+  );
+
+  readonly #appsByKind = once(async () =>
+    groupBy(await list(this.reader, HelmRelease), (release) => labelOf(release, APP_KIND)),
+  );
+
   /** The tag in the cluster, which need not be a version. */
   requested(): Promise<string | null> {
     return readRequestedRelease(this.reader, PLATFORM_NAMESPACE);
@@ -54,11 +85,15 @@ export class PlatformContext {
     return this.given.from ?? versionTag((await this.requested()) ?? '');
   }
 
-  /** Undefined without `--to`. Throws if its start cannot be told: that must not switch the release rules off. */
+  /** Undefined without `--to`. */
   async path(): Promise<UpgradePath | undefined> {
-    if (this.given.to === undefined) return undefined;
+    return this.given.to === undefined ? undefined : this.pathTo(this.given.to);
+  }
+
+  /** Throws if its start cannot be told: that must not switch the release rules off. */
+  async pathTo(to: string): Promise<UpgradePath> {
     const from = await this.installed();
-    if (from) return new UpgradePath(from, this.given.to);
+    if (from) return new UpgradePath(from, to);
     const tag = await this.requested();
     const cause = tag === null ? `no Deployment in ${PLATFORM_NAMESPACE} names one` : `its tag "${tag}" is no version`;
     throw new Failure(`cannot tell which release is installed: ${cause}`, { next: 'Name it with --from.' });
@@ -72,10 +107,17 @@ export class PlatformContext {
     return find(this.reader, Package, PLATFORM_PACKAGE);
   }
 
+  async platformValue(...path: readonly string[]): Promise<unknown> {
+    return valueAt(platformValues(await this.platformPackage()), ...path);
+  }
+
+  async isUnmigrated(): Promise<boolean> {
+    return isUnmigrated(await this.platformPackage());
+  }
+
   /** The HelmReleases of the apps of these kinds. */
-  apps(...kinds: readonly string[]): Promise<KubeObject[]> {
-    return this.reader.collect(HelmRelease, {}, (release) =>
-      kinds.includes(labelOf(release, APP_KIND) ?? '') ? release : undefined,
-    );
+  async apps(...kinds: readonly string[]): Promise<Observed[]> {
+    const byKind = await this.#appsByKind();
+    return kinds.flatMap((kind) => byKind.get(kind) ?? []);
   }
 }

@@ -20,7 +20,10 @@ export const etcdWaiver: PlatformCheck = {
         ? [warn('left-on', platform, message, { kubectl: patch(platform, DROP_WAIVER) })]
         : [];
     return judged(findings, 'the etcd snapshot is not waived', {
-      'left-on': 'Remove the value, so that no later run of that migration goes without its snapshot.',
+      'left-on': {
+        summary: 'the etcd snapshot is still waived',
+        remedy: 'Remove the value, so that no later run of that migration goes without its snapshot.',
+      },
     });
   },
 };

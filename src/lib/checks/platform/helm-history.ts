@@ -33,7 +33,10 @@ export const helmHistory: PlatformCheck = {
       }
     });
     const conclusion = judged(findings, `${count(releases.length, 'release')}, no revision failed or under way`, {
-      unsettled: 'Let an operation end, or mend what failed it. Helm starts no upgrade while a revision is pending.',
+      unsettled: {
+        summary: ['release', 'with a failed or unfinished revision'],
+        remedy: 'Let an operation end, or mend what failed it. Helm starts no upgrade while a revision is pending.',
+      },
     });
     return incomplete(conclusion, unreadable);
   },

@@ -37,8 +37,11 @@ export const migrations: PlatformCheck = {
     const done = migrations.filter(({ result }) => result === 'done');
     const conclusion = incomplete(
       judged(migrations.map(judge), `${count(done.length, 'migration')} verified, none undone`, {
-        undone:
-          '`kubectl cozy migrate verify` lists the objects. A repair shows its changes and asks before it writes.',
+        undone: {
+          summary: ['migration', 'with work missing'],
+          remedy: 'A repair shows its changes, and asks before it writes. This lists all the objects:',
+          kubectl: 'cozy migrate verify',
+        },
       }),
       migrations
         .filter(({ result }) => result === 'unknown')

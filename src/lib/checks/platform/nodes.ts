@@ -23,10 +23,16 @@ export const nodes: PlatformCheck = {
   id: 'nodes',
   async run({ reader }) {
     const all = await list(reader, Node);
-    return judged(all.map(judge), `${count(all.length, 'node')} Ready`, {
-      'not-ready': 'Bring each node back or remove it: no DaemonSet can roll out while one is down.',
-      cordoned: 'Uncordon a node unless someone is still working on it.',
-      pressure: 'Free the resource under pressure, or the kubelet evicts the new pods.',
+    return judged(all.map(judge), all.length ? `${count(all.length, 'node')} Ready` : 'no nodes', {
+      'not-ready': {
+        summary: ['node', 'not Ready'],
+        remedy: 'Bring each node back or remove it: no DaemonSet can roll out while one is down.',
+      },
+      cordoned: { summary: ['node', 'cordoned'], remedy: 'Uncordon a node unless someone is still working on it.' },
+      pressure: {
+        summary: ['node', 'short of memory, disk or processes'],
+        remedy: 'Free the resource under pressure, or the kubelet evicts the new pods.',
+      },
     });
   },
 };

@@ -1,11 +1,11 @@
-import { findRelease, RELEASES } from '../../cozystack/releases.ts';
+import { findRelease, RELEASES, type ReleaseTable } from '../../cozystack/releases.ts';
 import { fail, judged, skipped, warn } from '../check.ts';
 import type { PlatformCheck } from './context.ts';
 import { isBefore, isSame, type UpgradePath } from './upgrade-path.ts';
 
 const LAST_V0 = 'v0.41.11';
 
-export function judgePath(path: UpgradePath) {
+export function judgePath(path: UpgradePath, table: ReleaseTable) {
   const { from, to } = path;
   const release = `Release ${to}`;
   if (isBefore(to, from)) return fail('downgrade', release, `is older than the installed ${from}`);
@@ -18,7 +18,7 @@ export function judgePath(path: UpgradePath) {
   if (path.crosses('v1.0.0') && isBefore(to, 'v1.0.2')) {
     return fail('skips-migration', release, 'skips the first pending migration when it comes from v0');
   }
-  if (findRelease(RELEASES, to)) return undefined;
+  if (findRelease(table, to)) return undefined;
   return warn('unknown-release', release, 'is not a release that this plugin knows, so rules may be missing');
 }
 
@@ -27,12 +27,19 @@ export const path: PlatformCheck = {
   async run(context) {
     const upgrade = await context.path();
     if (!upgrade) return skipped('needs --to');
-    return judged([judgePath(upgrade)], `${upgrade.from} can go straight to ${upgrade.to}`, {
-      downgrade: 'Migrations cannot be undone. Choose a later release.',
-      withdrawn: 'Go to a later release instead.',
-      'too-old': `Upgrade to ${LAST_V0} first.`,
-      'skips-migration': 'Go to v1.0.2 or later instead.',
-      'unknown-release': 'Check the spelling, update the plugin, and read the notes of each release on the way.',
+    const caveat = findRelease(RELEASES, upgrade.to) ? '' : ', but this plugin has none of its rules: read its notes';
+    return judged([judgePath(upgrade, context.table)], `${upgrade.from} can go straight to ${upgrade.to}${caveat}`, {
+      downgrade: {
+        summary: 'this would be a downgrade',
+        remedy: 'Migrations cannot be undone. Choose a later release.',
+      },
+      withdrawn: { summary: 'the target was withdrawn', remedy: 'Go to a later release instead.' },
+      'too-old': { summary: 'the installed release is too old', remedy: `Upgrade to ${LAST_V0} first.` },
+      'skips-migration': { summary: 'the target would skip a migration', remedy: 'Go to v1.0.2 or later instead.' },
+      'unknown-release': {
+        summary: 'this plugin does not know the target',
+        remedy: 'Check the spelling, update the plugin, and read the notes of each release on the way.',
+      },
     });
   },
 };

@@ -1,9 +1,9 @@
 import { listAt, stringAt } from '../../base/json.ts';
 import { count } from '../../base/words.ts';
-import { isDeleting, type KubeObject, phaseOf } from '../../kube/objects.ts';
-import { judged, warn } from '../check.ts';
-import { describe } from '../kubectl.ts';
 import { citing, isFinished, isReady } from '../../health/status.ts';
+import { isDeleting, type KubeObject, phaseOf } from '../../kube/objects.ts';
+import { judged, skipped, warn } from '../check.ts';
+import { describe } from '../kubectl.ts';
 import type { PlatformCheck } from './context.ts';
 
 function shouldBeReady(pod: KubeObject): boolean {
@@ -24,12 +24,21 @@ function causeOf(pod: KubeObject): string {
 export const pods: PlatformCheck = {
   id: 'pods',
   async run(context) {
-    const expected = (await context.systemPods()).filter(shouldBeReady);
+    const all = await context.systemPods();
+    if (!all.length) return skipped('kube-system and cozy-* have no pods at all');
+    const expected = all.filter(shouldBeReady);
     const findings = expected
       .filter((pod) => !isReady(pod))
       .map((pod) => warn('not-ready', pod, causeOf(pod), { kubectl: describe(pod) }));
-    return judged(findings, `${count(expected.length, 'system pod')} Ready`, {
-      'not-ready': 'Read their events and logs. Helm waits for pods, so one that cannot start fails its upgrade.',
-    });
+    return judged(
+      findings,
+      expected.length ? `${count(expected.length, 'system pod')} Ready` : 'only pods that are meant to end',
+      {
+        'not-ready': {
+          summary: ['system pod', 'not Ready'],
+          remedy: 'Read their events and logs. Helm waits for pods, so one that cannot start fails its upgrade.',
+        },
+      },
+    );
   },
 };

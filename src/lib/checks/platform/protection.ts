@@ -24,7 +24,10 @@ export const protection: PlatformCheck = {
     ]);
     const findings = await Promise.all([judge(namespace, context), judge(stamp.object, context)]);
     return judged(findings, `Helm will delete neither ${PLATFORM_NAMESPACE} nor the stamp`, {
-      unprotected: 'Give each helm.sh/resource-policy=keep with `kubectl annotate`, and Helm leaves it alone.',
+      unprotected: {
+        summary: ['object', 'that Helm could delete'],
+        remedy: 'Mark each as kept, and Helm leaves it alone.',
+      },
     });
   },
 };

@@ -8,7 +8,8 @@ import { judged, warn } from '../check.ts';
 import { describe } from '../kubectl.ts';
 import type { PlatformCheck } from './context.ts';
 
-const NEEDED_TO_ROLL = /^(pods|((requests|limits)\.)?(cpu|memory))$/;
+const NEEDED_TO_ROLL =
+  /^(pods|((requests|limits)\.)?(cpu|memory)|(.+\.storageclass\.storage\.k8s\.io\/)?(requests\.storage|persistentvolumeclaims))$/;
 
 function isNearlyFull(usedText: string, hardText: string): boolean {
   const [used, hard] = [parseQuantity(usedText), parseQuantity(hardText)];
@@ -30,7 +31,11 @@ export const quotas: PlatformCheck = {
   async run({ reader }) {
     const all = await list(reader, ResourceQuota);
     return judged(all.map(judgeQuota), all.length ? `${count(all.length, 'quota')} below 90%` : 'no quotas', {
-      'nearly-full': "A rolling update starts a new pod beside the old one. Raise the tenant's quota, or free some.",
+      'nearly-full': {
+        summary: ['quota', 'nearly full'],
+        remedy:
+          "Rolling updates and new workers need room beside the old ones. Raise the tenant's quota, or free some.",
+      },
     });
   },
 };

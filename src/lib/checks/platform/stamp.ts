@@ -1,24 +1,34 @@
 import { hasEnded, readHook } from '../../cozystack/hook.ts';
 import { PLATFORM_NAMESPACE } from '../../cozystack/platform.ts';
-import { findRelease, RELEASES } from '../../cozystack/releases.ts';
+import { findRelease, leastTarget, type ReleaseTable } from '../../cozystack/releases.ts';
 import { type Stamp, stampRef } from '../../cozystack/stamp.ts';
 import { ConfigMap } from '../../kube/kinds.ts';
 import { idFor, type KubeObject } from '../../kube/objects.ts';
-import { fail, judged } from '../check.ts';
+import { fail, judged, warn } from '../check.ts';
 import { edit } from '../kubectl.ts';
-import type { PlatformCheck } from './context.ts';
+import type { PlatformCheck, PlatformContext } from './context.ts';
 
-function judgeStamp({ state, object, version }: Stamp, installed: string | undefined) {
-  if (state === 'missing') {
-    const id = idFor(ConfigMap, stampRef(PLATFORM_NAMESPACE));
-    return fail('missing', id, 'does not exist, so the next upgrade would run no migration');
+const id = idFor(ConfigMap, stampRef(PLATFORM_NAMESPACE));
+
+export function judgeVersion(version: number, installed: string | undefined, table: ReleaseTable) {
+  if (installed === undefined) {
+    return warn('unknown-release', id, `is at ${version}, but which release is installed cannot be told`);
   }
-  if (state === 'invalid')
-    return fail('invalid', object, 'its data.version is no whole number', { kubectl: edit(object) });
-  const target = installed === undefined ? undefined : findRelease(RELEASES, installed)?.target;
-  if (target === undefined || version >= target) return undefined;
-  const message = `is at ${version}, but ${installed ?? ''} ends at ${target}: the last upgrade never finished`;
-  return fail('behind', object, message, { kubectl: 'cozy migrate run --dry-run' });
+  const release = findRelease(table, installed);
+  const least = leastTarget(table, installed);
+  if (version < least) {
+    const end = `${least}${release ? '' : ' or later'}`;
+    return fail('behind', id, `is at ${version}, but ${installed} ends at ${end}: the last upgrade never finished`);
+  }
+  if (!release) return warn('unknown-release', id, `is at ${version}, but this plugin does not know ${installed}`);
+  return version > least ? warn('ahead', id, `is at ${version}, but ${installed} ends at ${least}`) : undefined;
+}
+
+async function judgeStamp({ state, object, version }: Stamp, installed: string | undefined, context: PlatformContext) {
+  if (state === 'missing') return fail('missing', id, 'does not exist, so the next upgrade would run no migration');
+  if (state === 'invalid') return fail('invalid', id, 'its data.version is no whole number', { kubectl: edit(object) });
+  const finding = judgeVersion(version, installed, context.table);
+  return finding && !(await context.isUnmigrated()) ? finding : undefined;
 }
 
 function judgeHook(hook: KubeObject | undefined) {
@@ -28,6 +38,8 @@ function judgeHook(hook: KubeObject | undefined) {
   });
 }
 
+const SET_IT = 'data.version to the number at which the last fully installed release ends.';
+
 export const stamp: PlatformCheck = {
   id: 'stamp',
   async run(context) {
@@ -36,16 +48,25 @@ export const stamp: PlatformCheck = {
       context.installed(),
       readHook(context.reader, PLATFORM_NAMESPACE),
     ]);
-    return judged(
-      [judgeStamp(found, installed), judgeHook(hook)],
-      `at ${found.version ?? ''}, and no hook is running`,
-      {
-        missing:
-          'Create the stamp again, with data.version set to the target of the last release that was fully installed.',
-        invalid: 'Set data.version to the target of the last release that was fully installed.',
-        behind: 'Finish that upgrade first: `kubectl cozy migrate run` does the migrations that are left.',
-        running: 'Wait for the hook to end.',
+    const findings = [await judgeStamp(found, installed, context), judgeHook(hook)];
+    return judged(findings, `at ${found.version ?? ''}, with no migration due or running`, {
+      missing: { summary: 'the record of finished migrations is gone', remedy: `Create it again, and set ${SET_IT}` },
+      invalid: { summary: 'the record of finished migrations is damaged', remedy: `Set ${SET_IT}` },
+      behind: {
+        summary: 'migrations of the installed release are pending',
+        remedy: 'Finish that upgrade first. These are the migrations that it has left:',
+        kubectl: 'cozy migrate run --dry-run',
       },
-    );
+      'unknown-release': {
+        summary: 'cannot tell whether migrations are pending',
+        remedy: 'Update the plugin, or describe the release in a file for --releases; --from names the installed one.',
+      },
+      ahead: {
+        summary: 'migrations have run ahead of the installed release',
+        remedy: 'The running charts can undo those migrations, and no upgrade repeats them. See what is undone:',
+        kubectl: 'cozy migrate verify',
+      },
+      running: { summary: 'migrations are running', remedy: 'Wait for that Job to end.' },
+    });
   },
 };

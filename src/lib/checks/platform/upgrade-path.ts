@@ -13,14 +13,32 @@ const compare = (a: string, b: string) => new SemVer(a).compareMain(b);
 export const isBefore = (a: string, b: string) => compare(a, b) < 0;
 export const isSame = (a: string, b: string) => compare(a, b) === 0;
 
+/** Shipped on two lines: an older one has it from `backport` on, and everything from `release` on. */
+export interface Backport {
+  backport: string;
+  release: string;
+}
+
+/** The release that brings a change. */
+export type Crossing = string | Backport;
+
+/** Many of v1.7's later fixes are in v1.6.6 too. */
+export const alsoInV166 = (release: string): Backport => ({ backport: 'v1.6.6', release });
+
+export function has(version: string, change: Crossing): boolean {
+  if (typeof change === 'string') return !isBefore(version, change);
+  const [one, line] = [new SemVer(version), new SemVer(change.backport)];
+  return has(version, one.major === line.major && one.minor === line.minor ? change.backport : change.release);
+}
+
 export class UpgradePath {
   constructor(
     readonly from: string,
     readonly to: string,
   ) {}
 
-  /** Whether the upgrade brings `release`, be it as the target or on the way there. */
-  crosses(release: string): boolean {
-    return isBefore(this.from, release) && !isBefore(this.to, release);
+  /** Whether the upgrade brings that change, be it with the target or on the way there. */
+  crosses(change: Crossing): boolean {
+    return !has(this.from, change) && has(this.to, change);
   }
 }

@@ -21,7 +21,10 @@ export const vms: PlatformCheck = {
   async run({ reader }) {
     const all = await list(reader, VirtualMachine);
     return judged(all.map(judge), all.length ? `${count(all.length, 'VM')}, none in error` : 'no VMs', {
-      error: "Read each VM's events. Its HelmRelease can be Ready all the same.",
+      error: {
+        summary: ['VM', 'in error'],
+        remedy: "Read each VM's events. Its HelmRelease can be Ready all the same.",
+      },
     });
   },
 };

@@ -34,9 +34,19 @@ export const volumes: PlatformCheck = {
       [...claims.map((claim) => judgeClaim(claim, classesThatWait)), ...dataVolumes.map(judgeDataVolume)],
       `${count(claims.length, 'claim')} and ${count(dataVolumes.length, 'DataVolume')}, none stuck`,
       {
-        lost: "A lost claim's PersistentVolume is gone: restore the data from a backup.",
-        pending: "A pending claim's events give the cause; `kubectl cozy linstor status` shows the free space.",
-        unfinished: 'Let an import finish, or mend its source. Its HelmRelease can be Ready all the same.',
+        lost: {
+          summary: ['claim', 'without its volume'],
+          remedy: "A lost claim's PersistentVolume is gone: restore the data from a backup.",
+        },
+        pending: {
+          summary: ['claim', 'waiting for a volume'],
+          remedy: "A pending claim's events give the cause, often a lack of free space.",
+          kubectl: 'cozy linstor status',
+        },
+        unfinished: {
+          summary: ['disk image', 'not imported'],
+          remedy: 'Let an import finish, or mend its source. Its HelmRelease can be Ready all the same.',
+        },
       },
     );
   },

@@ -1,14 +1,16 @@
-import { judged, warn } from '../check.ts';
-import { releaseRule } from './rule.ts';
+import { warn } from '../check.ts';
+import { appRule } from './rule.ts';
 
-export const bucketUsers = releaseRule({
+export const bucketUsers = appRule({
   id: 'bucket-users',
   releases: ['v1.1.0'],
-  async run(context) {
-    const apps = await context.apps('Bucket');
-    const findings = apps.map((app) => warn('credentials-removed', app, 'loses its implicit BucketAccess in v1.1'));
-    return judged(findings, 'no Bucket apps', {
-      'credentials-removed': 'After the upgrade, declare `users` in each Bucket and give its clients the new keys.',
-    });
+  tell: 'tenant',
+  kinds: ['Bucket'],
+  judge: (app) => warn('credentials-removed', app, 'loses the access keys that it was made with'),
+  advice: {
+    'credentials-removed': {
+      summary: ['bucket', 'losing their keys'],
+      remedy: 'After the upgrade, declare users in the bucket, and give its clients their new keys.',
+    },
   },
 });

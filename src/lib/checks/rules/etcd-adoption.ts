@@ -23,6 +23,7 @@ async function judge(context: PlatformContext, related: readonly string[]) {
 export const etcdAdoption = releaseRule({
   id: 'etcd-adoption',
   releases: ['v1.6.0'],
+  tell: 'operator',
   async run(context) {
     const { version } = await context.stamp();
     if (version === null || version > ETCD_ADOPTION) return passed(`migration ${ETCD_ADOPTION} will not run`);
@@ -32,10 +33,22 @@ export const etcdAdoption = releaseRule({
       [await judge(context, clusters)],
       `${count(clusters.length, 'snapshot')} to take, and a place for them`,
       {
-        waived: 'Take your own snapshots first, or remove the waiver.',
-        'no-credentials': `${HALTS} Set up the platform's backup storage, so that this Secret has both keys.`,
-        terminating: `${HALTS} Let the deletion end, and give the backups a bucket that stays.`,
-        'no-destination': `${HALTS} Give this strategy an endpoint and a bucket in spec.template.destination.s3.`,
+        waived: {
+          summary: 'etcd would be adopted with no snapshot',
+          remedy: 'Take your own snapshots first, or remove the waiver.',
+        },
+        'no-credentials': {
+          summary: 'no credentials for the etcd snapshots',
+          remedy: `${HALTS} Set up the platform's backup storage, so that this Secret has both keys.`,
+        },
+        terminating: {
+          summary: 'the bucket for the etcd snapshots is being deleted',
+          remedy: `${HALTS} Let the deletion end, and give the backups a bucket that stays.`,
+        },
+        'no-destination': {
+          summary: 'no place for the etcd snapshots',
+          remedy: `${HALTS} Give this strategy an endpoint and a bucket in spec.template.destination.s3.`,
+        },
       },
     );
   },

@@ -1,17 +1,15 @@
 import { valueAt } from '../../base/json.ts';
-import { valuesOf } from '../../cozystack/platform.ts';
-import { judged, warn } from '../check.ts';
-import { releaseRule } from './rule.ts';
+import { warn } from '../check.ts';
+import { appRule } from './rule.ts';
 
-export const etcdBackup = releaseRule({
+export const etcdBackup = appRule({
   id: 'etcd-backup',
   releases: ['v1.6.0'],
-  async run(context) {
-    const findings = (await context.apps('Etcd'))
-      .filter((app) => valueAt(valuesOf(app), 'backup', 'enabled') === true)
-      .map((app) => warn('backups-stop', app, 'has backup.enabled, and those backups stop with v1.6'));
-    return judged(findings, 'no Etcd app schedules its own backups', {
-      'backups-stop': 'Move each to a BackupClass.',
-    });
+  tell: 'tenant',
+  kinds: ['Etcd'],
+  judge(app, values) {
+    if (valueAt(values, 'backup', 'enabled') !== true) return undefined;
+    return warn('backups-stop', app, 'has backup.enabled, and those backups stop with v1.6');
   },
+  advice: { 'backups-stop': { summary: ['app', 'whose backups stop'], remedy: 'Move them to a BackupClass.' } },
 });

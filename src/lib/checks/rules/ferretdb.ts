@@ -1,14 +1,13 @@
-import { fail, judged } from '../check.ts';
-import { releaseRule } from './rule.ts';
+import { fail } from '../check.ts';
+import { appRule } from './rule.ts';
 
-export const ferretdb = releaseRule({
+export const ferretdb = appRule({
   id: 'ferretdb',
   releases: ['v1.0.0'],
-  async run(context) {
-    const apps = await context.apps('FerretDB');
-    const findings = apps.map((app) => fail('removed', app, 'v1.0 has no FerretDB, and nothing migrates it'));
-    return judged(findings, 'no FerretDB apps', {
-      removed: 'Back up the data of each and move it elsewhere, then delete the app.',
-    });
+  tell: 'tenant',
+  kinds: ['FerretDB'],
+  judge: (app) => fail('removed', app, 'is of a kind that v1.0 no longer has, and nothing migrates it'),
+  advice: {
+    removed: { summary: ['app', 'to move elsewhere'], remedy: 'Back up its data and move it to another database.' },
   },
 });

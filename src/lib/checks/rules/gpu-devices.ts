@@ -1,12 +1,13 @@
 import { type JsonObject, listAt, recordAt, stringAt, stringsAt, valueAt } from '../../base/json.ts';
 import { Package } from '../../cozystack/kinds.ts';
+import { KubeVirt } from '../../cozystack/kubevirt.ts';
 import { PLATFORM_PACKAGE, platformValues } from '../../cozystack/platform.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { judged, passed, warn } from '../check.ts';
-import { KubeVirt } from '../../cozystack/kubevirt.ts';
 import { edit } from '../kubectl.ts';
 import { releaseRule } from './rule.ts';
+import { isDisabled } from './variant.ts';
 
 const GPU_OPERATOR = 'cozystack.gpu-operator';
 const MEDIATED = 'mediatedDevicesConfiguration';
@@ -33,15 +34,22 @@ export function judgeDevices(kubeVirt: KubeObject, gpu: JsonObject | undefined) 
 export const gpuDevices = releaseRule({
   id: 'gpu-devices',
   releases: ['v1.5.0'],
+  tell: 'operator',
   async run(context) {
-    const values = platformValues(await context.platformPackage());
-    const isListed = (key: string) => stringsAt(values, 'bundles', key).includes(GPU_OPERATOR);
-    if (!isListed('enabledPackages') || isListed('disabledPackages')) return passed('the GPU operator is not enabled');
+    const platform = await context.platformPackage();
+    const values = platformValues(platform);
+    const isEnabled = stringsAt(values, 'bundles', 'enabledPackages').includes(GPU_OPERATOR);
+    if (!isEnabled || isDisabled(platform, GPU_OPERATOR)) return passed('the GPU operator is not enabled');
     const all = await list(context.reader, KubeVirt);
     return judged(
       all.map((kubeVirt) => judgeDevices(kubeVirt, recordAt(values, 'gpu'))),
       "the platform values have all of KubeVirt's devices",
-      { overwritten: 'From v1.5 the platform owns these settings. Copy them to its values, under `gpu`.' },
+      {
+        overwritten: {
+          summary: 'GPU settings would be overwritten',
+          remedy: 'From v1.5 the platform owns these settings. Copy them to its values, under gpu.',
+        },
+      },
     );
   },
 });

@@ -11,6 +11,7 @@ const PINNING_MIGRATION = 45;
 export const kubeadmTemplates = releaseRule({
   id: 'kubeadm-templates',
   releases: ['v1.6.0'],
+  tell: 'operator',
   async run(context) {
     const { version } = await context.stamp();
     if (version === null) return passed('there is no valid stamp to judge by: see the check stamp');
@@ -20,7 +21,13 @@ export const kubeadmTemplates = releaseRule({
     return judged(
       templates.map((one) => (isKept(one) ? undefined : fail('unprotected', one, message, { kubectl: keep(one) }))),
       `${count(templates.length, 'template')} marked as kept`,
-      { unprotected: `Mark each as kept. \`kubectl cozy migrate repair ${PINNING_MIGRATION}\` does them all.` },
+      {
+        unprotected: {
+          summary: ['template', 'that Helm would delete'],
+          remedy: 'Mark each as kept, or all at once:',
+          kubectl: `cozy migrate repair ${PINNING_MIGRATION}`,
+        },
+      },
     );
   },
 });

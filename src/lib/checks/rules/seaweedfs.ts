@@ -1,6 +1,6 @@
 // v1.5.0 renamed SeaweedFS's volume servers and moved its database to another Helm release. Either can lose a store.
 import { groupBy } from '../../base/collections.ts';
-import { stringAt } from '../../base/json.ts';
+import { type JsonObject, stringAt } from '../../base/json.ts';
 import { count } from '../../base/words.ts';
 import { PostgresCluster } from '../../cozystack/kinds.ts';
 import { valuesOf } from '../../cozystack/platform.ts';
@@ -10,6 +10,7 @@ import type { KubeObject } from '../../kube/objects.ts';
 import { list } from '../../kube/reader.ts';
 import { fail, judged, passed, warn } from '../check.ts';
 import { keep } from '../kubectl.ts';
+import type { PlatformContext } from '../platform/context.ts';
 import { isBefore, type UpgradePath } from '../platform/upgrade-path.ts';
 import { releaseRule } from './rule.ts';
 
@@ -18,6 +19,15 @@ const OLD_PREFIX = 'seaweedfs-volume';
 // Which generation holds the data cannot be told from here, so no message may suggest deleting one.
 const RECOVERY =
   "Change nothing by guesswork: follow docs/operations/seaweedfs-431-rename-recovery.md in Cozystack's repository.";
+
+/** A client only points at another's store. */
+export function isStore(values: JsonObject): boolean {
+  return stringAt(values, 'topology') !== 'Client';
+}
+
+export async function readStores(context: PlatformContext): Promise<KubeObject[]> {
+  return (await context.apps('SeaweedFS')).filter((app) => isStore(valuesOf(app)));
+}
 
 /** The name that the chart gives the volume servers of that app from v1.5.0 on. */
 export function newPrefix(appName: string): string {
@@ -53,8 +63,9 @@ export function judgeStore(app: KubeObject, neighbours: readonly KubeObject[], p
 export const seaweedfs = releaseRule({
   id: 'seaweedfs',
   releases: ['v1.5.0', 'v1.5.4', 'v1.6.0'],
+  tell: 'operator',
   async run(context, path) {
-    const stores = (await context.apps('SeaweedFS')).filter((app) => stringAt(valuesOf(app), 'topology') !== 'Client');
+    const stores = await readStores(context);
     if (!stores.length) return passed('no SeaweedFS stores');
     const objects = await Promise.all([
       list(context.reader, PersistentVolumeClaim),
@@ -66,12 +77,17 @@ export const seaweedfs = releaseRule({
       stores.map((app) => judgeStore(app, byNamespace.get(app.metadata.namespace) ?? [], path)),
       `${count(stores.length, 'store')} with a database and no renamed volumes`,
       {
-        'database-lost': RECOVERY,
-        mixed: RECOVERY,
-        renamed: RECOVERY,
-        'will-rename': 'Go to v1.5.4 or later instead; docs/operations/seaweedfs-431-rename-recovery.md says why.',
-        'database-unprotected':
-          'The upgrade repairs an unprotected database. Mark it as kept now, to be safe till then.',
+        'database-lost': { summary: ['store', 'without its database'], remedy: RECOVERY },
+        mixed: { summary: ['store', 'with two sets of volume servers'], remedy: RECOVERY },
+        renamed: { summary: ['store', 'with renamed volume servers'], remedy: RECOVERY },
+        'will-rename': {
+          summary: ['store', 'that this target would start empty'],
+          remedy: 'Go to v1.5.4 or later instead; docs/operations/seaweedfs-431-rename-recovery.md says why.',
+        },
+        'database-unprotected': {
+          summary: ['database', 'that Helm could delete'],
+          remedy: 'The upgrade repairs an unprotected database. Mark it as kept now, to be safe till then.',
+        },
       },
     );
   },

@@ -1,19 +1,21 @@
-import { phaseOf } from '../../kube/objects.ts';
+// KubeVirt goes from 1.6 to 1.8.
 import { judged, warn } from '../check.ts';
-import { VirtualMachineInstance } from '../../cozystack/kubevirt.ts';
 import { releaseRule } from './rule.ts';
 
 export const vmRestart = releaseRule({
   id: 'vm-restart',
   releases: ['v1.4.0'],
-  async run({ reader }) {
-    const findings = await reader.collect(VirtualMachineInstance, {}, (vm) =>
-      phaseOf(vm) === 'Running'
-        ? warn('cold-restart', vm, 'cannot live-migrate after KubeVirt goes from 1.6 to 1.8, until it is restarted')
-        : undefined,
+  tell: 'tenant',
+  async run(context) {
+    const findings = (await context.runningInstances()).map((instance) =>
+      warn('cold-restart', instance, 'cannot live-migrate after the upgrade, until it has been restarted'),
     );
     return judged(findings, 'no running VMs', {
-      'cold-restart': 'Plan a restart of each (`virtctl restart`) after the upgrade, and before any node is drained.',
+      'cold-restart': {
+        summary: ['VM', 'to restart once'],
+        remedy: 'Plan one restart after the upgrade, and before any node is drained.',
+        notice: 'Restart it once, at a time that suits you.',
+      },
     });
   },
 });

@@ -8,6 +8,8 @@ import { checked, outputFlag } from './common.ts';
 
 type Checks = readonly { id: string }[];
 
+const RELEASE = { helpValue: 'vX.Y.Z', parse: checked('a version such as v1.7.3', versionTag) };
+
 function idsFlag(summary: string, description?: string) {
   return Flags.string({ summary, description, helpValue: 'ID', multiple: true, multipleNonGreedy: true });
 }
@@ -42,8 +44,14 @@ export function checkFlags(checks: Checks) {
 }
 
 export function releaseFlag(summary: string) {
-  return Flags.string({ summary, helpValue: 'vX.Y.Z', parse: checked('a version such as v1.7.3', versionTag) });
+  return Flags.string({ summary, ...RELEASE });
 }
+
+export function requiredReleaseFlag(summary: string) {
+  return Flags.string({ summary, required: true, ...RELEASE });
+}
+
+export const fromFlag = releaseFlag('Release to take as installed, in place of the one that the cluster names.');
 
 function parseIds(flag: string, values: readonly string[], checks: Checks): Set<string> {
   const known = checks.map(({ id }) => id);

@@ -1,7 +1,7 @@
 // What a migration's file exports by default.
 import type { Finding } from '../../report/finding.ts';
 import { changesOf, type Plan } from '../../operation/plan.ts';
-import { idOf, type Observed } from '../../kube/objects.ts';
+import { idOf, type KubeObject, type Observed } from '../../kube/objects.ts';
 import type { Reader } from '../../kube/reader.ts';
 import { DepthGuard } from './depth-guard.ts';
 
@@ -44,6 +44,8 @@ export interface Migration {
    * back would restart or downgrade something. `irreversible`: what it destroys cannot be made again.
    */
   undo?: 'kept' | 'irreversible';
+  /** If its changes restart, replace or upgrade something: what the tenant that has a changed object is told. */
+  notice?: { reason: string; sentence: (changed: KubeObject) => string };
   delegation?: Delegation;
 }
 

@@ -44,4 +44,5 @@ export default {
   plan: ({ reader }) => planAll(reader, PostgresCluster, decide),
   whyNotLate: () => "charts from v1.2.2 apply the rule themselves, so what still matches is someone's own database",
   undo: 'kept',
+  notice: { reason: 'restarts', sentence: ({ metadata }) => `The internal database ${metadata.name} restarts once.` },
 } satisfies Migration;

@@ -26,4 +26,5 @@ export default {
     Promise.all([planUpgrades(reader), planOne(reader, ConfigMap, stampRef(namespace), forgetFailures)]),
   findUndone: async ({ reader }) => changesOf(await planUpgrades(reader)).map(({ object }) => idOf(object)),
   undo: 'kept',
+  notice: { reason: 'upgraded', sentence: () => 'It is upgraded from Kubernetes v1.30 to v1.31.' },
 } satisfies Migration;

@@ -54,7 +54,7 @@ export function hasMalformedPools(parent: Observed): boolean {
 export const MALFORMED_POOLS =
   'its nodeGroups is no map, so its pools are only pinned and run on under no release; correct the value';
 
-export function poolsOf(parent: Observed, workers: Workers): Pool[] {
+export function poolsOf(parent: Observed, workers: Pick<Workers, 'templates'>): Pool[] {
   const cluster = clusterNameOf(parent);
   if (!cluster) return [];
   const prefix = `${placeOf(parent.metadata)}-`;

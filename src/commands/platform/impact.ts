@@ -1,0 +1,56 @@
+import { Flags } from '@oclif/core';
+import { EXIT } from '../../lib/base/errors.ts';
+import { count, someOf } from '../../lib/base/words.ts';
+import { ReadCommand } from '../../lib/cli/command.ts';
+import { fromFlag, requiredReleaseFlag } from '../../lib/cli/flags/checks.ts';
+import { checked, namespaceFlag, outputFlag } from '../../lib/cli/flags/common.ts';
+import { scopeFlags } from '../../lib/cli/flags/migrate.ts';
+import { terminal } from '../../lib/cli/terminal.ts';
+import { readReleaseTable } from '../../lib/features/migrate/settings.ts';
+import { type Impact, platformImpact } from '../../lib/workflows/impact/impact.ts';
+import { impactView, noticesView } from '../../lib/workflows/impact/views.ts';
+
+export default class PlatformImpact extends ReadCommand<typeof PlatformImpact> {
+  static override summary = 'Say what an upgrade does to each tenant, in notices that can be sent as they are.';
+  static override description = `Each tenant is told what it must do before the upgrade, what restarts or is replaced during it, and what changes after it. A notice speaks only of that tenant's own apps. It changes nothing in the cluster.
+
+Exits 1, with no notice, if anything that they depend on could not be read.`;
+
+  static override examples = [
+    { description: 'See who is affected:', command: '<%= config.bin %> <%= command.id %> --to v1.7.3' },
+    {
+      description: 'Write one Markdown file for each tenant:',
+      command: '<%= config.bin %> <%= command.id %> --to v1.7.3 --out notices',
+    },
+  ];
+
+  static override flags = {
+    to: requiredReleaseFlag('Release to upgrade to.'),
+    from: fromFlag,
+    releases: scopeFlags.releases,
+    namespace: namespaceFlag("Only this tenant's namespace."),
+    out: Flags.string({
+      summary: 'Folder in which to write <namespace>.md for each tenant.',
+      helpValue: 'DIR',
+      parse: checked('the name of a folder', (text) => text || undefined),
+    }),
+    output: outputFlag('markdown'),
+  };
+
+  async run() {
+    const { to, from, namespace, out } = this.flags;
+    const request = { to, from, namespace, table: await readReleaseTable(this.flags.releases) };
+    const impact = await platformImpact(await this.connect(), request, terminal);
+    if (this.flags.output === 'markdown') await this.printMarkdown(noticesView(impact));
+    else this.report(impact, impactView);
+    if (out !== undefined) await this.#write(impact, out);
+    return EXIT.done;
+  }
+
+  async #write(impact: Impact, folder: string): Promise<void> {
+    const { writeNotices } = await import('../../lib/workflows/impact/notice-files.ts');
+    const others = await writeNotices(impact, folder);
+    terminal.note(`Wrote ${count(impact.tenants.length, 'notice')} to ${folder}.`);
+    if (others.length) terminal.warn(`${folder} also has notices that this run did not write: ${someOf(others)}`);
+  }
+}
