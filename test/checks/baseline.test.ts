@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { linkSync, lstatSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
-import { loadBaseline } from '../../src/lib/checks/baseline/load.ts';
-import { saveBaseline } from '../../src/lib/checks/baseline/save.ts';
+import { loadBaseline, parseBaseline } from '../../src/lib/checks/baseline/load.ts';
+import { saveBaseline, takeBaseline } from '../../src/lib/checks/baseline/save.ts';
 import { readBaseline } from '../../src/lib/checks/platform/index.ts';
 import { connect } from '../support/connect.ts';
 import { useSandbox } from '../support/hooks.ts';
@@ -105,6 +105,25 @@ describe('a baseline', () => {
       'PersistentVolumeClaim u/worker-disk: fail vanished',
       'VirtualMachine t/vm: fail broke',
     ]);
+  });
+
+  it('follows worker pools, also when it is kept as data', async () => {
+    const pool = (name, readyReplicas, replicas = 2) =>
+      object('MachineDeployment', `t/${name}`, { spec: { replicas }, status: { readyReplicas } });
+    await sandbox.reset([...platform('v1.6.2', 54), ...['anew', 'down', 'idle', 'slow'].map((name) => pool(name, 2))]);
+    const stored = JSON.stringify(await takeBaseline((await connect(sandbox)).reader, 'v1.6.2'));
+    await sandbox.store.delete('MachineDeployment t/anew');
+    await sandbox.store.create(pool('anew', 2));
+    await sandbox.store.patch('MachineDeployment t/down', { status: { readyReplicas: 0 } });
+    await sandbox.store.patch('MachineDeployment t/idle', { spec: { replicas: 0 }, status: { readyReplicas: 0 } });
+    await sandbox.store.patch('MachineDeployment t/slow', { status: { readyReplicas: 1 } });
+    const baseline = { file: 'the record', content: parseBaseline('the record', JSON.parse(stored)) };
+    assert.deepEqual(gist(await platformCheck(sandbox, 'baseline', { baseline })), [
+      'fail',
+      'MachineDeployment t/anew: fail replaced',
+      'MachineDeployment t/down: fail broke',
+    ]);
+    assert.throws(() => parseBaseline('the record', { version: 2 }), /the record: version must be/);
   });
 
   it('of another cluster is refused, and is not trusted while that cannot be told', async () => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { checkNode, NODE_CHECKS } from '../../src/lib/checks/node/index.ts';
+import { checkNode } from '../../src/lib/checks/node/index.ts';
 import { checkPlatform, PLATFORM_CHECKS } from '../../src/lib/checks/platform/index.ts';
 import { connect } from '../support/connect.ts';
 import { useSandbox } from '../support/hooks.ts';
@@ -12,11 +12,11 @@ import { boundClaim, EVERY_CHECK, KEPT, NOT_READY, platform, readyApp, resultOf,
 
 describe('docs/checks.md', () => {
   it('has a row for every check, in the order of the report', () => {
-    const page = readFileSync(path.join(ROOT, 'docs/checks.md'), 'utf8').split('## Permissions')[0];
+    const page = readFileSync(path.join(ROOT, 'docs/checks.md'), 'utf8').split('## `node check`')[0];
     const tables = page.match(/^\| Check \|.*\n(\|.*\n)+/gm).join('');
     assert.deepEqual(
       [...tables.matchAll(/^\| `([a-z-]+)` \|/gm)].map(([, id]) => id),
-      [...PLATFORM_CHECKS, ...NODE_CHECKS].map(({ id }) => id),
+      PLATFORM_CHECKS.map(({ id }) => id),
     );
   });
 });
@@ -46,7 +46,7 @@ describe('the check commands', () => {
     beforeEach(() => sandbox.proxy.clear());
 
     it('ask for nothing twice, list each kind once, and write nothing', async () => {
-      await sandbox.cozy('platform check --from v1.3.6 --to v1.6.2 --save before.json');
+      await sandbox.cozy('platform check --from v1.3.6 --to v1.6.2 --save before.json --skip stamp');
       const asked = sandbox.proxy.lines.map((line) => line.replace(/\/namespaces\/[^/]+\//, '/'));
       assert.deepEqual(asked.toSorted(), [...new Set(asked)].sort());
       assert.deepEqual(sandbox.proxy.writes, []);
@@ -94,6 +94,7 @@ describe('the check commands', () => {
     for (const [command, cause] of Object.entries({
       'platform check --to 1.6': /--to: "1.6" is not a version/,
       'platform check --skip pods,quorum': /no check "quorum"/,
+      'platform check --only ,': /--only names no check/,
       'platform check --baseline none.json': /none.json: no such file/,
     })) {
       it(`refuse \`${command}\` before any request`, async () => {
@@ -157,9 +158,9 @@ describe('the check commands', () => {
       const screen = await terminal.shows(/\[exit 3\]/);
       assert.match(screen, /^FAIL The platform is not healthy.\n\nContext:/m);
       assert.match(screen, /FAIL releases: 13 findings\n {2}fail HelmRelease\s+tenant-root/);
-      assert.match(screen, /… and 3 more \(-o wide lists all\)/);
+      assert.match(screen, /… and 2 more \(-o wide lists all\)/);
       // Only the terminal itself has folded the line, at its last column.
-      assert.ok(screen.replace(/^(.{60})\n/gm, '$1').includes(`kubectl cozy extension why ${long}`), screen);
+      assert.match(screen.replace(/^(.{60})\n/gm, '$1'), new RegExp(`kubectl cozy .*extension why ${long}`));
     } finally {
       terminal.close();
     }

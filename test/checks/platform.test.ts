@@ -34,7 +34,9 @@ describe('a quota', () => {
 
   it('counts only what a rolling update needs, and no limit of zero', () => {
     assert.ok(judgeQuota(quota('pods', '9', '10')));
-    assert.equal(judgeQuota(quota('requests.storage', '1Ti', '1Ti')), undefined);
+    assert.ok(judgeQuota(quota('requests.storage', '1Ti', '1Ti')));
+    assert.ok(judgeQuota(quota('local.storageclass.storage.k8s.io/persistentvolumeclaims', '9', '10')));
+    assert.equal(judgeQuota(quota('requests.ephemeral-storage', '1Ti', '1Ti')), undefined);
     assert.equal(judgeQuota(quota('requests.cpu', '0', '0')), undefined);
   });
 });
@@ -48,8 +50,7 @@ describe('the general checks of the platform', () => {
     const hook = object('Job', 'cozy-system/cozystack-migration-hook', { spec: { template } });
     await sandbox.reset([operator('v1.6.2'), stamp(53)]);
     assert.deepEqual(await check('stamp'), ['fail', `${STAMP}: fail behind`]);
-    assert.deepEqual(await check('stamp', { from: 'v1.5.4' }), ['pass']);
-    assert.deepEqual(await check('stamp', { from: 'v1.6.99' }), ['pass']);
+    assert.deepEqual(await check('stamp', { from: 'v1.5.4' }), ['warn', `${STAMP}: warn ahead`]);
     await sandbox.store.patch(STAMP, { data: { version: '54.0' } });
     assert.deepEqual(await check('stamp'), ['fail', `${STAMP}: fail invalid`]);
     assert.deepEqual(await check('migrations'), ['skipped']);
@@ -59,6 +60,24 @@ describe('the general checks of the platform', () => {
       `${STAMP}: fail missing`,
       'Job cozy-system/cozystack-migration-hook: fail running',
     ]);
+  });
+
+  it('stamp: never passes on a release that the table lacks, unless migrations are switched off', async () => {
+    await sandbox.reset(platform('v1.6.99', 54));
+    const unknown = ['warn', `${STAMP}: warn unknown-release`];
+    assert.deepEqual(await check('stamp'), unknown);
+    assert.deepEqual(await check('stamp', { from: 'v1.7.0-rc.1' }), unknown);
+    assert.deepEqual(await check('stamp', { from: 'v1.8.0' }), ['fail', `${STAMP}: fail behind`]);
+    assert.deepEqual(await check('stamp', { table: new Map([['v1.6.99', { target: 54, differs: {} }]]) }), ['pass']);
+    await sandbox.reset(platform('latest', 54));
+    assert.deepEqual(await check('stamp'), unknown);
+    await sandbox.reset(platform('v1.8.0', 3, { migrations: { enabled: false } }));
+    assert.deepEqual(await check('stamp'), ['pass']);
+  });
+
+  it('pods: does not pass where there are none', async () => {
+    await sandbox.reset();
+    assert.deepEqual(await check('pods'), ['skipped']);
   });
 
   it('protection: wants keep on what Helm owns, and on both for the move to v1', async () => {

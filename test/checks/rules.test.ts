@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { judgePath } from '../../src/lib/checks/platform/path.ts';
-import { UpgradePath } from '../../src/lib/checks/platform/upgrade-path.ts';
+import { alsoInV166, UpgradePath } from '../../src/lib/checks/platform/upgrade-path.ts';
 import { judgeDevices } from '../../src/lib/checks/rules/gpu-devices.ts';
 import { judgeStore, newPrefix } from '../../src/lib/checks/rules/seaweedfs.ts';
 import { judgeTenantVersion } from '../../src/lib/checks/rules/tenant-versions.ts';
+import { RELEASES } from '../../src/lib/cozystack/releases.ts';
 import { useSandbox } from '../support/hooks.ts';
 import { app, object, renderedBy, volumeClaim } from '../support/objects.ts';
 import { gist, KEPT, platform, platformCheck, readyApp } from './support.ts';
@@ -27,6 +28,15 @@ describe('an upgrade path', () => {
     );
   });
 
+  it('crosses a backport on either line, and only once', () => {
+    const crosses = (path) => pathOf(path).crosses(alsoInV166('v1.7.2'));
+    assert.deepEqual(
+      ['v1.6.5 v1.6.6', 'v1.5.4 v1.6.7', 'v1.6.5 v1.7.2', 'v1.7.1 v1.8.0'].filter((path) => !crosses(path)),
+      [],
+    );
+    assert.deepEqual(['v1.6.5 v1.7.1', 'v1.6.6 v1.7.3', 'v1.7.2 v1.7.3', 'v1.5.4 v1.6.5'].filter(crosses), []);
+  });
+
   for (const [path, expected] of Object.entries({
     'v1.1.7 v1.6.2': undefined,
     'v1.6.2 v1.6.2': undefined,
@@ -40,7 +50,7 @@ describe('an upgrade path', () => {
     'v0.41.11 v1.0.1': 'fail skips-migration',
     'v1.5.4 v1.6.0-rc.1': 'warn unknown-release',
   })) {
-    it(`${path}: ${expected ?? 'fine'}`, () => assert.equal(verdictOf(judgePath(pathOf(path))), expected));
+    it(`${path}: ${expected ?? 'fine'}`, () => assert.equal(verdictOf(judgePath(pathOf(path), RELEASES)), expected));
   }
 });
 
@@ -52,6 +62,7 @@ describe("a tenant cluster's version", () => {
     ['latest', false, 'v0.41.11 v1.0.8', 23, 'fail unsupported'],
     ['v1.30', true, 'v0.41.11 v1.4.6', 23, undefined],
     ['v1.30', true, 'v1.4.6 v1.6.2', 42, 'fail flux-addon'],
+    ['v1.31', true, 'v1.4.6 v1.7.3', 42, undefined],
     ['v1.33', true, 'v1.4.6 v1.6.2', 42, undefined],
     ['v1.30', true, 'v1.5.4 v1.6.2', 46, 'warn will-bump'],
     ['v1.30', false, 'v1.5.4 v1.6.2', 47, 'fail unsupported'],

@@ -28,7 +28,8 @@ export function boundClaim(place, volumeName = `pv-${place.replace('/', '-')}`) 
   return volumeClaim(place, { spec: { volumeName }, status: { phase: 'Bound' } });
 }
 
-export function platformPackage(values) {
+export function platformPackage(given) {
+  const values = { ...given, migrations: { enabled: true, ...given?.migrations } };
   return object('Package', 'cozystack.cozystack-platform', {
     spec: { components: { platform: { values } } },
     status: READY,

@@ -120,6 +120,15 @@ describe('deploy/rbac: the reading role', () => {
       object('OCIRepository', 'cozy-system/cozystack-packages-http-cache'),
     );
     await readInFull('migrate verify 58');
+    // What only some rules of v1.7 and later read.
+    const values = { bundles: { system: { variant: 'isp-full-generic' } } };
+    await sandbox.store.patch('Package cozystack.cozystack-platform', {
+      spec: { components: { platform: { values } } },
+    });
+    await sandbox.store.create(
+      ...['Kafka', 'FoundationDB', 'MariaDB'].map((kind) => app(kind, `tenant-shop/${kind.toLowerCase()}`)),
+    );
+    await readInFull('platform check --to v1.8.0 --skip migrations', 'platform impact --to v1.7.3');
     const readers = commands.filter(({ flags }) => !('dry-run' in flags)).map(({ id }) => id);
     assert.deepEqual([...ran].sort(), readers);
     // Newer API servers ask for `create` on a WebSocket too.
