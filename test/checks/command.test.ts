@@ -25,7 +25,7 @@ describe('the check commands', () => {
   const sandbox = useSandbox();
 
   describe('on a healthy cluster that needs most reads', () => {
-    const request = { from: 'v1.3.6', to: 'v1.6.2' };
+    const request = { from: 'v1.3.6', to: 'v1.7.3' };
     const platformReport = async () => (await checkPlatform(await connect(sandbox), request, EVERY_CHECK)).report;
     const nodeReport = async () => checkNode(await connect(sandbox), 'cp1', EVERY_CHECK);
 
@@ -46,7 +46,7 @@ describe('the check commands', () => {
     beforeEach(() => sandbox.proxy.clear());
 
     it('ask for nothing twice, list each kind once, and write nothing', async () => {
-      await sandbox.cozy('platform check --from v1.3.6 --to v1.6.2 --save before.json --skip stamp');
+      await sandbox.cozy('platform check --from v1.3.6 --to v1.7.3 --save before.json');
       const asked = sandbox.proxy.lines.map((line) => line.replace(/\/namespaces\/[^/]+\//, '/'));
       assert.deepEqual(asked.toSorted(), [...new Set(asked)].sort());
       assert.deepEqual(sandbox.proxy.writes, []);
@@ -55,7 +55,7 @@ describe('the check commands', () => {
     for (const [name, report] of Object.entries({ platform: platformReport, node: nodeReport })) {
       it(`${name} check is unknown after any one failed read, and only in part`, async () => {
         const clean = await report();
-        assert.equal(clean.verdict, name === 'node' ? 'warn' : 'pass');
+        assert.equal(clean.verdict, 'warn');
         const lines = new Set(sandbox.proxy.lines);
         assert.ok(lines.size > 5);
         for (const line of lines) {
@@ -121,7 +121,7 @@ describe('the check commands', () => {
       '--to',
       'v1.6.2',
       '--skip',
-      'migrations',
+      'migrations,stamp',
       '--kubeconfig',
       kubeconfig,
       '-o',

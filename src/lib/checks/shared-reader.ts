@@ -23,6 +23,8 @@ export class SharedReader extends LayeredReader {
     ([kind, ref]) => `${groupKindOf(kind)} ${placeOf(ref)}`,
   );
 
+  readonly #picked = new WeakMap<object, Map<string, Promise<unknown[]>>>();
+
   override lookup(kind: TypeMeta, ref: Ref): Promise<Lookup> {
     return this.#lookUp([kind, ref]);
   }
@@ -32,13 +34,22 @@ export class SharedReader extends LayeredReader {
     options: ListOptions,
     pick: (object: Observed) => T | undefined,
   ): Promise<T[]> {
-    if (NEVER_HELD.has(groupKindOf(kind))) return this.base.collect(kind, options, pick);
+    if (NEVER_HELD.has(groupKindOf(kind))) return this.#collectOnce(kind, options, pick);
     const { all, byNamespace } = await this.#held(kind);
     const candidates = options.namespace === undefined ? all : (byNamespace().get(options.namespace) ?? []);
     return candidates
       .filter((object) => isSelected(object, options))
       .map((object) => pick(object))
       .filter((value) => value !== undefined);
+  }
+
+  /** A `pick` is pure, so the same one gives the same list: Helm's records are indexed once for all who judge them. */
+  async #collectOnce<T>(kind: TypeMeta, options: ListOptions, pick: (object: Observed) => T | undefined): Promise<T[]> {
+    const lists = this.#picked.get(pick) ?? new Map<string, Promise<unknown[]>>();
+    const key = JSON.stringify([groupKindOf(kind), options]);
+    const picked = lists.get(key) ?? this.base.collect(kind, options, pick);
+    this.#picked.set(pick, lists.set(key, picked));
+    return [...((await picked) as T[])];
   }
 
   async #hold(kind: TypeMeta): Promise<Held> {
