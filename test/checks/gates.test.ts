@@ -234,6 +234,16 @@ describe('the checks as a gate', () => {
     assert.equal(await results(' --fail-on warn'), '2 1 system-out failure failure error skipped');
   });
 
+  it('repeat --releases in the commands that need it, and do not vouch for what was left out', async () => {
+    sandbox.write('my releases.yaml', 'releases: {v1.6.2: {target: 55}}');
+    const { json } = await sandbox.cozy(
+      ['platform', 'check', '--only=stamp', '--releases=my releases.yaml', '-o', 'json'],
+      { exit: 3 },
+    );
+    assert.match(resultOf(json, 'stamp').commands[0], /migrate run --dry-run --releases 'my releases.yaml'$/);
+    assert.match((await sandbox.cozy('platform check --only stamp')).stdout, /^PASS .* Some checks were left out/);
+  });
+
   it('show a cause before what waits for it, as a table and as Markdown', async () => {
     const { stdout } = await sandbox.cozy('platform check --only releases', { exit: 3 });
     assert.match(

@@ -5,7 +5,7 @@ import { platformImpact } from '../../src/lib/workflows/impact/impact.ts';
 import { platform } from '../checks/support.ts';
 import { connect } from '../support/connect.ts';
 import { useSandbox } from '../support/hooks.ts';
-import { app, helmRevision, object } from '../support/objects.ts';
+import { app, condition, helmRevision, object } from '../support/objects.ts';
 
 const MARKER = 'pl4nted';
 const named = (kind, place, name, values = {}) =>
@@ -66,6 +66,9 @@ function cluster() {
     instance('tenant-lab/vm-instance-bench'),
     instance('tenant-lab/forged', renderedIn('tenant-shop', 'kubernetes-prod')),
     object('HTTPRoute', 'tenant-lab/site', { spec: { rules: [{ matches: [{ headers: [{ value: MARKER }] }] }] } }),
+    object('DataVolume', 'tenant-lab/iso', {
+      status: { conditions: [condition('Running', false, { message: `Get "https://ana:${MARKER}@files/iso": 403` })] },
+    }),
     named('Postgres', 'cozy-keycloak/postgres-own', 'own', { replicas: 1 }),
     object('Secret', 'cozy-velero/cozy-backups-creds', { stringData: { AWS_SECRET_ACCESS_KEY: MARKER } }),
     { ...object('EtcdCluster', 'tenant-shop/etcd'), apiVersion: 'etcd.aenix.io/v1alpha1' },

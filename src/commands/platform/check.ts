@@ -1,13 +1,13 @@
 import { Flags } from '@oclif/core';
 import { count } from '../../lib/base/words.ts';
-import { checkPlatform, PLATFORM_CHECKS, readBaseline } from '../../lib/checks/platform/index.ts';
+import { checkPlatform, PLATFORM_CHECKS, type PlatformReport, readBaseline } from '../../lib/checks/platform/index.ts';
 import { CheckCommand } from '../../lib/cli/check-command.ts';
 import { checked } from '../../lib/cli/flags/common.ts';
 import { scopeFlags } from '../../lib/cli/flags/migrate.ts';
 import { readReleaseTable } from '../../lib/features/migrate/settings.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
 import { checkFlags, fromFlag, releaseFlag, runOptions } from '../../lib/cli/flags/checks.ts';
-import { platformReportView } from '../../lib/checks/views/report.ts';
+import { platformReportView } from '../../lib/checks/views/platform.ts';
 
 export default class PlatformCheck extends CheckCommand<typeof PlatformCheck> {
   static override summary = 'Say whether the platform is ready for a Cozystack release, and what an upgrade broke.';
@@ -41,12 +41,13 @@ Exits 3 if a check fails, 1 if one could not read what it needs, and 0 otherwise
   };
 
   async run() {
-    const { to, from, save } = this.flags;
+    const { to, from, releases, save } = this.flags;
     const options = await runOptions(this.flags, PLATFORM_CHECKS);
     const baseline = await readBaseline(this.flags.baseline, save);
-    const request = { to, from, baseline, save, table: await readReleaseTable(this.flags.releases) };
+    const request = { to, from, baseline, save, table: await readReleaseTable(releases) };
     const { report, saved } = await checkPlatform(await this.connect(), request, options);
-    const exitCode = await this.conclude(report, platformReportView, { 'platform check': report }, options);
+    const view = (result: PlatformReport, wide: boolean) => platformReportView(result, wide, this.flags);
+    const exitCode = await this.conclude(report, view, { 'platform check': report }, options);
     if (saved && !saved.ok) throw saved.error;
     if (saved) terminal.note(`Saved a baseline of ${count(saved.value, 'object')} in ${save ?? ''}.`);
     return exitCode;

@@ -10,7 +10,8 @@ const text = z.string().trim().min(1, 'must not be empty');
 // Strict, and with no null: a misspelt or blank `object` must not accept everything that the check finds.
 const entry = z.strictObject({
   check: text,
-  object: text.optional(),
+  // A name that was copied from a web page may have a no-break space after its kind.
+  object: text.transform((id) => id.replace(/\s+/g, ' ')).optional(),
   reason: text.optional(),
   why: text,
   until: z.iso.date('must be a day such as 2027-01-31').optional(),

@@ -92,17 +92,13 @@ export function failuresFirst<T extends Pick<CheckFinding, 'verdict'>>(findings:
 export function judged<Reason extends string>(
   answers: readonly (CheckFinding<Reason> | undefined)[],
   clean: string,
-  advice: Readonly<Record<NoInfer<Reason>, Advice | string>>,
+  advice: Readonly<Record<NoInfer<Reason>, Advice>>,
 ): Conclusion {
   const findings = sortBy(
     answers.filter((answer) => answer !== undefined),
     ({ object }) => object,
     ({ reason }) => reason,
-  ).map((finding) => {
-    const given: Advice | string = advice[finding.reason];
-    const summary = ['object', `(${finding.reason})`] as const;
-    return { ...finding, advice: typeof given === 'string' ? { summary, remedy: given } : given };
-  });
+  ).map((finding): CheckFinding & { advice: Advice } => ({ ...finding, advice: advice[finding.reason] }));
   if (!findings.length) return passed(clean);
   const parts = [...groupBy(failuresFirst(findings), ({ advice }) => String(advice.summary)).values()].map((group) => {
     const summary = group[0]?.advice.summary ?? '';

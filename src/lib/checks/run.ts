@@ -2,6 +2,7 @@ import { unique } from '../base/collections.ts';
 import { attempt } from '../base/errors.ts';
 import { kubectl as kubectlLine } from '../kube/command-lines.ts';
 import type { Reader } from '../kube/reader.ts';
+import { maskUrls } from '../report/mask.ts';
 import type { Reporter } from '../report/reporter.ts';
 import type { Accepted } from './accepted.ts';
 import {
@@ -46,6 +47,8 @@ export interface RunOptions {
   only?: ReadonlySet<string>;
   /** The caller warns of its idle entries, after its last run of the checks. */
   accepted?: Accepted;
+  /** The file of `--releases`, for the offered commands that need it too. */
+  releasesFile?: string;
   reporter: Reporter;
 }
 
@@ -60,27 +63,39 @@ export function worstOf(results: readonly { verdict: Verdict }[]): Results['verd
   return worst === undefined || worst === 'skipped' ? 'pass' : worst;
 }
 
-function reported(finding: CheckFinding, accepted: string | undefined): ReportedFinding {
+function commandLine(args: string, { releasesFile }: RunOptions): string {
+  const table =
+    releasesFile !== undefined && /^cozy (migrate|platform) /.test(args) ? ['--releases', releasesFile] : [];
+  return kubectlLine([...args.split(' '), ...table]);
+}
+
+function reported(finding: CheckFinding, accepted: string | undefined, options: RunOptions): ReportedFinding {
   const { object, verdict, reason, message, tell, waiting, related, kubectl } = finding;
   return {
     object,
     verdict,
     reason,
-    message,
+    // A controller may quote an address with its password, and reports are passed on.
+    message: maskUrls(message),
     ...(tell && { tell }),
     ...(waiting && { waiting }),
     ...(related && { related: related.toSorted() }),
-    ...(kubectl && { command: kubectlLine(kubectl) }),
+    ...(kubectl && { command: commandLine(kubectl, options) }),
     ...(accepted && { accepted }),
   };
 }
 
 /** `accepted` has an item for each finding. */
-function resultOf(id: string, conclusion: Conclusion, accepted: readonly (string | undefined)[]): CheckResult {
+function resultOf(
+  id: string,
+  conclusion: Conclusion,
+  accepted: readonly (string | undefined)[],
+  options: RunOptions,
+): CheckResult {
   const { verdict, summary, findings } = conclusion;
   const open = findings.filter((_, index) => !accepted[index]);
   const advice = failuresFirst(findings).flatMap((finding) => finding.advice ?? []);
-  const commands = unique(advice.flatMap(({ kubectl }) => kubectl ?? [])).map((args) => kubectlLine(args));
+  const commands = unique(advice.flatMap(({ kubectl }) => kubectl ?? [])).map((args) => commandLine(args, options));
   const isEased = open.length < findings.length && verdict !== 'unknown';
   return {
     id,
@@ -88,13 +103,20 @@ function resultOf(id: string, conclusion: Conclusion, accepted: readonly (string
     summary: isEased ? `${summary} (${findings.length - open.length} accepted)` : summary,
     ...(advice.length > 0 && { remedy: unique(advice.map(({ remedy }) => remedy)).join(' ') }),
     ...(commands.length > 0 && { commands }),
-    findings: findings.map((finding, index) => reported(finding, accepted[index])),
+    findings: findings.map((finding, index) => reported(finding, accepted[index], options)),
   };
 }
 
+const LEFT_OUT = 'left out by';
+
+/** By the operator, and not because it does not apply. */
+export function wasLeftOut({ verdict, summary }: CheckResult): boolean {
+  return verdict === 'skipped' && summary.startsWith(LEFT_OUT);
+}
+
 function leftOut(id: string, { skip, only }: RunOptions): Conclusion | undefined {
-  if (only && !only.has(id)) return skipped('left out by --only');
-  return skip.has(id) ? skipped('left out by --skip') : undefined;
+  if (only && !only.has(id)) return skipped(`${LEFT_OUT} --only`);
+  return skip.has(id) ? skipped(`${LEFT_OUT} --skip`) : undefined;
 }
 
 /** Runs all checks side by side. One that cannot read what it needs is `unknown`, and holds no other up. */
@@ -109,7 +131,7 @@ export async function runChecks<Context extends { reader: Reader }>(
       const conclusion = leftOut(check.id, options) ?? (await conclusionOf(check, context));
       options.reporter.progress('Checking', { done: ++done, total: checks.length });
       const accepted = options.accepted?.reasonsFor(check.id, conclusion.findings, context.reader.now());
-      return resultOf(check.id, conclusion, accepted ?? []);
+      return resultOf(check.id, conclusion, accepted ?? [], options);
     }),
   );
   return { verdict: worstOf(results), checks: results };

@@ -32,10 +32,12 @@ export const volumes: PlatformCheck = {
     const classesThatWait = new Set(waiting);
     return judged(
       [...claims.map((claim) => judgeClaim(claim, classesThatWait)), ...dataVolumes.map(judgeDataVolume)],
-      `${count(claims.length, 'claim')} and ${count(dataVolumes.length, 'DataVolume')}, none stuck`,
+      claims.length + dataVolumes.length
+        ? `${count(claims.length, 'claim')} and ${count(dataVolumes.length, 'DataVolume')}, none stuck`
+        : 'no volumes',
       {
         lost: {
-          summary: ['claim', 'without its volume'],
+          summary: ['claim', 'with a lost volume'],
           remedy: "A lost claim's PersistentVolume is gone: restore the data from a backup.",
         },
         pending: {

@@ -9,7 +9,7 @@ export const bucketUsers = appRule({
   judge: (app) => warn('credentials-removed', app, 'loses the access keys that it was made with'),
   advice: {
     'credentials-removed': {
-      summary: ['bucket', 'losing their keys'],
+      summary: ['bucket', 'losing access keys'],
       remedy: 'After the upgrade, declare users in the bucket, and give its clients their new keys.',
     },
   },

@@ -31,11 +31,11 @@ export const databasePasswords = releaseRule({
     const apps = await context.apps('Postgres', 'MariaDB');
     return judged(await Promise.all(apps.map((app) => judge(context, app))), unaffected(apps, 'Postgres', 'MariaDB'), {
       'no-credentials': {
-        summary: ['database', 'without its Secret'],
+        summary: ['database', 'with no credentials Secret'],
         remedy: 'Restore that Secret, with the passwords that the database has now.',
       },
       'password-ignored': {
-        summary: ['database', 'with a password in its values'],
+        summary: ['database', 'with a password in the values'],
         remedy: "From then on, take the users' passwords from the app's credentials Secret.",
       },
     });

@@ -28,7 +28,7 @@ export const httpCache = releaseRule({
     );
     return judged(findings, unaffected(apps, 'HTTPCache'), {
       'source-pruned': {
-        summary: ['app', 'about to lose its chart'],
+        summary: ['app', 'about to lose the chart'],
         remedy: `Freeze PackageSource ${SOURCE.name} by hand first, as Cozystack's upgrade guide for v1.7 describes.`,
       },
       frozen: { summary: ['app', 'to be frozen'], remedy: 'Plan another cache with its tenant.' },

@@ -1,7 +1,10 @@
 import { someOf } from '../../base/words.ts';
+import { HelmRelease } from '../../cozystack/kinds.ts';
 import { clusterNameOf } from '../../features/migrate/migrations/clusters.ts';
+import { isParent } from '../../features/migrate/migrations/worker-pools/parents.ts';
 import { hasMalformedPools, poolsOf } from '../../features/migrate/migrations/worker-pools/pools.ts';
 import type { Observed } from '../../kube/objects.ts';
+import { list } from '../../kube/reader.ts';
 import { fail, judged, passed } from '../check.ts';
 import { releaseRule, shown, unaffected } from './rule.ts';
 
@@ -28,7 +31,8 @@ export const poolNames = releaseRule({
   async run(context) {
     const { version } = await context.stamp();
     if (version === null || version > ADOPTING_MIGRATION) return passed(`migration ${ADOPTING_MIGRATION} will not run`);
-    const apps = await context.apps('Kubernetes');
+    // As the migration finds them, which is also without their label.
+    const apps = (await list(context.reader, HelmRelease)).filter(isParent);
     return judged(apps.map(judge), unaffected(apps, 'Kubernetes'), {
       unadoptable: {
         summary: ['cluster', 'with a pool that cannot be adopted'],

@@ -7,9 +7,6 @@ import { type Advice, type CheckFinding, type Conclusion, type Extras, judged, s
 import type { PlatformCheck, PlatformContext } from '../platform/context.ts';
 import type { Crossing, UpgradePath } from '../platform/upgrade-path.ts';
 
-export const OFF_PATH = skipped('for releases that are not on this path');
-export const WITHOUT_TARGET = skipped('needs --to');
-
 /** A finding for a tenant is also a sentence of its notice: `It`, the message, then the remedy. */
 export type Tell = NonNullable<Extras['tell']>;
 
@@ -35,9 +32,9 @@ export function releaseRule(
     tellsTenants: tell === 'tenant',
     async run(context) {
       const path = await context.path();
-      if (!path) return WITHOUT_TARGET;
+      if (!path) return skipped('needs --to');
       const applies = typeof releases === 'function' ? releases(path) : releases.some((one) => path.crosses(one));
-      if (!applies) return OFF_PATH;
+      if (!applies) return skipped('for releases that are not on this path');
       const conclusion = await rule.run(context, path);
       return { ...conclusion, findings: conclusion.findings.map((finding) => ({ tell, ...finding })) };
     },

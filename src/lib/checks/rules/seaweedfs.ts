@@ -77,7 +77,7 @@ export const seaweedfs = releaseRule({
       stores.map((app) => judgeStore(app, byNamespace.get(app.metadata.namespace) ?? [], path)),
       `${count(stores.length, 'store')} with a database and no renamed volumes`,
       {
-        'database-lost': { summary: ['store', 'without its database'], remedy: RECOVERY },
+        'database-lost': { summary: ['store', 'with no database'], remedy: RECOVERY },
         mixed: { summary: ['store', 'with two sets of volume servers'], remedy: RECOVERY },
         renamed: { summary: ['store', 'with renamed volume servers'], remedy: RECOVERY },
         'will-rename': {

@@ -2,19 +2,23 @@ import { groupBy, sortBy } from '../../base/collections.ts';
 import { count, someOf } from '../../base/words.ts';
 import type { Verdict } from '../check.ts';
 import type { NodeReport } from '../node/index.ts';
-import type { PlatformReport } from '../platform/index.ts';
-import { type CheckResult, type Results, VERDICTS } from '../run.ts';
+import { type CheckResult, type Results, VERDICTS, wasLeftOut } from '../run.ts';
 import { type Block, dim, facts, good, heading, sections, strong, table, type Text, toned } from '../../report/text.ts';
-import { RELEASE_RULES } from '../rules/index.ts';
 import { badge, findingsView, TONES } from './findings.ts';
 
 const MOST_FOLDED = 6;
-const RULE_IDS = new Set(RELEASE_RULES.map(({ id }) => id));
 /** What these find is often the cause of what the others find, and each of what those after it find. */
 const CAUSES = ['path', 'nodes', 'ovn', 'linstor', 'api-services', 'webhooks', 'sources', 'stamp', 'releases'];
 
-/** What each overall verdict means to the operator. */
-type Meanings = Record<Results['verdict'], string>;
+/** What was checked. */
+interface Subject {
+  /** What each overall verdict means to the operator. */
+  meanings: Record<Results['verdict'], string>;
+  about: [label: string, value: Text][];
+  /** The IDs of checks that are so many that those which pass share a row. */
+  releaseRules?: ReadonlySet<string>;
+  next?: readonly Block[];
+}
 
 function having(checks: readonly CheckResult[], verdict: Verdict): CheckResult[] {
   return checks.filter((check) => check.verdict === verdict);
@@ -26,27 +30,22 @@ function tally(checks: readonly CheckResult[]): string {
 }
 
 function row({ id, verdict, summary }: CheckResult): Text[] {
-  if (verdict === 'skipped') return [verdict, id, summary].map(dim);
   return [toned(TONES[verdict], verdict), id, verdict === 'unknown' ? 'could not be checked: see below' : summary];
 }
 
-/** Most checks have nothing to say on any one run. They share a line, unless the output is wide. */
-function overview(checks: readonly CheckResult[], wide: boolean): Block[] {
-  const head = ['VERDICT', 'CHECK', 'SUMMARY'];
-  if (wide) return [table(head, checks.map(row))];
-  const quietRules = having(checks, 'pass').filter(({ id, findings }) => RULE_IDS.has(id) && !findings.length);
-  const rows = checks.filter((check) => check.verdict !== 'skipped' && !quietRules.includes(check)).map(row);
+/** Most checks have nothing to say on any one run, and share a line. */
+function overview(checks: readonly CheckResult[], { releaseRules }: Subject, wide: boolean): Block[] {
   const ids = (group: readonly CheckResult[]) =>
     someOf(
       group.map(({ id }) => id),
-      MOST_FOLDED,
+      wide ? Infinity : MOST_FOLDED,
     );
+  const quiet = having(checks, 'pass').filter(({ id, findings }) => !wide && releaseRules?.has(id) && !findings.length);
+  const rows = checks.filter((check) => check.verdict !== 'skipped' && !quiet.includes(check)).map(row);
+  if (quiet.length) rows.push([good('pass'), count(quiet.length, 'release rule'), ids(quiet)]);
   const skipped = [...groupBy(having(checks, 'skipped'), ({ summary }) => summary)];
   return [
-    table(head, [
-      ...rows,
-      ...(quietRules.length ? [[good('pass'), count(quietRules.length, 'release rule'), ids(quietRules)]] : []),
-    ]),
+    ...(rows.length ? [table(['VERDICT', 'CHECK', 'SUMMARY'], rows)] : []),
     ...skipped.map(([why, group]) => dim(`skipped  ${ids(group)} (${why})`)),
   ];
 }
@@ -54,7 +53,14 @@ function overview(checks: readonly CheckResult[], wide: boolean): Block[] {
 /** One failed read often leaves many checks unknown, so each cause is told once. */
 function unknownViews(checks: readonly CheckResult[]): Block[][] {
   return [...groupBy(having(checks, 'unknown'), ({ summary }) => summary)].map(([cause, affected]) => [
-    heading(2, [badge('unknown'), ' ', affected.map(({ id }) => id).join(', ')]),
+    heading(2, [
+      badge('unknown'),
+      ' ',
+      someOf(
+        affected.map(({ id }) => id),
+        MOST_FOLDED,
+      ),
+    ]),
     `  ${cause}`,
   ]);
 }
@@ -68,20 +74,24 @@ function closing({ verdict, checks }: Results, meaning: string): Block[] {
   return named.length ? [[badge(verdict), ` ${meaning} `, dim(`(${named.join('; ')})`)]] : [];
 }
 
-function reportView(results: Results, meanings: Meanings, about: [string, Text][], wide: boolean): Block[] {
-  const { verdict, checks } = results;
-  const withFindings = sortBy(
-    checks.filter(({ findings }) => findings.length),
+export function reportView(results: Results, subject: Subject, wide: boolean): Block[] {
+  const { verdict } = results;
+  const checks = sortBy(
+    results.checks,
     (check) => VERDICTS.indexOf(check.verdict),
-    ({ id }) => (CAUSES.includes(id) ? CAUSES.indexOf(id) : CAUSES.length),
+    ({ id, findings }) => (findings.length && CAUSES.includes(id) ? CAUSES.indexOf(id) : CAUSES.length),
   );
+  // Checks that did not run cannot vouch for the whole.
+  const isPartial = (verdict === 'pass' || verdict === 'warn') && checks.some(wasLeftOut);
+  const meaning = `${subject.meanings[verdict]}${isPartial ? ' Some checks were left out.' : ''}`;
   return sections(
-    [heading(1, [badge(verdict), ' ', meanings[verdict]])],
-    facts([...about, ['Checks', tally(checks)]]),
-    overview(checks, wide),
+    [heading(1, [badge(verdict), ' ', meaning])],
+    facts([...subject.about, ['Checks', tally(checks)]]),
+    overview(checks, subject, wide),
     ...unknownViews(checks),
-    ...withFindings.map((check) => findingsView(check, wide)),
-    closing(results, meanings[verdict]),
+    ...checks.filter(({ findings }) => findings.length).map((check) => findingsView(check, wide)),
+    subject.next ?? [],
+    closing({ verdict, checks }, meaning),
   );
 }
 
@@ -92,22 +102,5 @@ export function nodeReportView(report: NodeReport, wide: boolean): Block[] {
     warn: `${report.node} can be drained, once you have read the warnings.`,
     pass: `${report.node} can be drained and rebooted.`,
   };
-  return reportView(report, meanings, [['Context', report.context ?? '(none)']], wide);
-}
-
-export function platformReportView(report: PlatformReport, wide: boolean): Block[] {
-  const { context, installed, to } = report;
-  const state = to ? `ready for ${to}` : 'healthy';
-  const meanings = {
-    unknown: `Cannot tell whether the platform is ${state}.`,
-    fail: `The platform is not ${state}.`,
-    warn: to ? `Nothing blocks ${to}, but read the warnings first.` : 'No check fails, but read the warnings.',
-    pass: `The platform is ${state}.`,
-  };
-  const release = [installed ?? 'unknown', to ? ` → ${to}` : ''];
-  const about: [string, Text][] = [
-    ['Context', context ?? '(none)'],
-    ['Release', release],
-  ];
-  return reportView(report, meanings, about, wide);
+  return reportView(report, { meanings, about: [['Context', report.context ?? '(none)']] }, wide);
 }

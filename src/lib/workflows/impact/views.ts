@@ -26,7 +26,7 @@ function itemsView(items: readonly Item[]): Block[] {
 export function noticeView({ installed, to }: Impact, tenant: TenantImpact): Block[] {
   const demand = at(tenant, 'before').length
     ? 'Some of your apps need a change first.'
-    : 'It can go ahead with your apps as they are.';
+    : 'None of your apps holds that up, but please read what follows.';
   return sections(
     [heading(1, `Platform upgrade: what it means for ${tenant.namespace}`)],
     [`The platform that runs your apps is to be upgraded from Cozystack ${installed} to ${to}. ${demand}`],
@@ -70,7 +70,7 @@ export function impactView(impact: Impact, wide: boolean): Block[] {
     wide
       ? noticesView(impact)
       : [
-          'The numbers count what each must do before, what restarts during, and what changes after the upgrade.',
+          'BEFORE counts things to do, DURING restarts and replacements, AFTER changes.',
           '-o wide shows the notices, and --out DIR writes one file for each tenant.',
         ],
   );
