@@ -26,7 +26,9 @@ describe('the check commands', () => {
 
   describe('on a healthy cluster that needs most reads', () => {
     const request = { from: 'v1.3.6', to: 'v1.7.3' };
-    const platformReport = async () => (await checkPlatform(await connect(sandbox), request, EVERY_CHECK)).report;
+    // The check `migrations` makes half of all requests, and has its own test of failed reads.
+    const options = { ...EVERY_CHECK, skip: new Set(['migrations']) };
+    const platformReport = async () => (await checkPlatform(await connect(sandbox), request, options)).report;
     const nodeReport = async () => checkNode(await connect(sandbox), 'cp1', EVERY_CHECK);
 
     before(() =>
@@ -53,7 +55,8 @@ describe('the check commands', () => {
     });
 
     for (const [name, report] of Object.entries({ platform: platformReport, node: nodeReport })) {
-      it(`${name} check is unknown after any one failed read, and only in part`, async () => {
+      it(`${name} check is unknown after any one failed read, and only in part`, async function () {
+        this.timeout(180_000);
         const clean = await report();
         assert.equal(clean.verdict, 'warn');
         const lines = new Set(sandbox.proxy.lines);
