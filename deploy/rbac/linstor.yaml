@@ -7,6 +7,11 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: { name: kubectl-cozy-linstor }
 rules:
+  # Its UID names the cluster in records.
+  - apiGroups: ['']
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
   - apiGroups: [piraeus.io]
     resources: [linstorsatellites]
     verbs: [list]

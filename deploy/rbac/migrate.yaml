@@ -56,6 +56,10 @@ rules:
         tableurimappings.dashboard.cozystack.io,
       ]
     verbs: [get, delete]
+  # The objects of those kinds are saved before they go.
+  - apiGroups: [dashboard.cozystack.io]
+    resources: ['*']
+    verbs: [list]
   - apiGroups: [kubevirt.io]
     resources: [virtualmachines]
     verbs: [get, list, patch]

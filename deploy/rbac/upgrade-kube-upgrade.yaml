@@ -15,6 +15,11 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: { name: kubectl-cozy-upgrade-kube-upgrade }
 rules:
+  # Its UID names the cluster in records.
+  - apiGroups: ['']
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
   - apiGroups: ['']
     resources: [nodes]
     verbs: [get, list, patch]

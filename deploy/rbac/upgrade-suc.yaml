@@ -8,6 +8,11 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: { name: kubectl-cozy-upgrade-suc }
 rules:
+  # Its UID names the cluster in records.
+  - apiGroups: ['']
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
   - apiGroups: ['']
     resources: [nodes]
     verbs: [list]

@@ -7,6 +7,11 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: { name: kubectl-cozy-upgrade-tuppr }
 rules:
+  # Its UID names the cluster in records.
+  - apiGroups: ['']
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
   - apiGroups: [tuppr.home-operations.com]
     resources: [kubernetesupgrades]
     verbs: [get, list, create, patch, delete]

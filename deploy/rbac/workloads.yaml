@@ -1,4 +1,4 @@
-# workloads adopt-orphans. It writes nothing but Workloads.
+# workloads adopt-orphans, and its undo. It writes nothing but Workloads.
 apiVersion: v1
 kind: ServiceAccount
 metadata: { name: kubectl-cozy-workloads, namespace: cozy-system }
@@ -7,9 +7,14 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: { name: kubectl-cozy-workloads }
 rules:
+  # Its UID names the cluster in records.
+  - apiGroups: ['']
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
   - apiGroups: [cozystack.io]
     resources: [workloads]
-    verbs: [list, create, patch, delete]
+    verbs: [get, list, create, patch, delete]
   # Their monitors and sources.
   - apiGroups: [cozystack.io]
     resources: [workloadmonitors]

@@ -3,7 +3,7 @@ import { create } from '../../src/lib/operation/change.ts';
 import { Overlay } from '../../src/lib/operation/overlay.ts';
 import { changesOf, joinPlans } from '../../src/lib/operation/plan.ts';
 import { idOf } from '../../src/lib/kube/objects.ts';
-import { findUndone, planStages } from '../../src/lib/features/migrate/migration.ts';
+import { findUndone, planParts } from '../../src/lib/features/migrate/migration.ts';
 import { USUAL_WORK } from '../../src/lib/features/migrate/slot-table.ts';
 
 const NOTHING = { serves: async () => true, lookup: async () => ({ state: 'absent' }), collect: async () => [] };
@@ -20,7 +20,7 @@ const load = async (work) => (await (work.load ? work : USUAL_WORK[work]).load()
 /** `work` is a slot number or a row of the table. `patches` has the merge patch of each update by object. */
 export async function plan(work, given, { command = 'run', ...options } = {}) {
   const reader = Array.isArray(given) ? holding(given) : given;
-  const whole = joinPlans(await planStages(await load(work), command, contextOf(reader, options)));
+  const whole = joinPlans(await planParts(await load(work), command, contextOf(reader, options)));
   const changes = changesOf(whole);
   return {
     ...whole,

@@ -26,8 +26,8 @@ describe('applying a plan', () => {
 
   it('plans again after a conflict, and makes the new change', async () => {
     sandbox.proxy.before(/^PATCH/, () => sandbox.store.patch(ID, { data: { count: '2' } }));
-    const [{ state, applied }] = await apply(copyCount);
-    assert.deepEqual([state, applied.length, await data()], ['done', 1, { count: '2', copy: '2' }]);
+    const [{ state, made }] = await apply(copyCount);
+    assert.deepEqual([state, made.length, await data()], ['done', 1, { count: '2', copy: '2' }]);
   });
 
   it('does not delete an object that has taken the place of the one it saw', async () => {
@@ -35,20 +35,20 @@ describe('applying a plan', () => {
       await sandbox.store.delete(ID);
       await sandbox.store.create(counter('a', '2'));
     });
-    const [{ state, applied }] = await apply(removeIfOne);
-    assert.deepEqual([state, applied, await data()], ['done', [], { count: '2' }]);
+    const [{ state, made }] = await apply(removeIfOne);
+    assert.deepEqual([state, made, await data()], ['done', [], { count: '2' }]);
   });
 
   it('does not bring back an object that has gone', async () => {
     sandbox.proxy.before(/^PATCH/, () => sandbox.store.delete(ID));
-    const [{ state, applied }] = await apply(copyCount);
-    assert.deepEqual([state, applied, await data()], ['done', [], undefined]);
+    const [{ state, made }] = await apply(copyCount);
+    assert.deepEqual([state, made, await data()], ['done', [], undefined]);
   });
 
   it('counts a write whose reply was lost, once it has read that it happened', async () => {
     sandbox.proxy.fail(/^PATCH/, 'lose-reply', { times: 1 });
-    const [{ state, applied }] = await apply(copyCount);
-    assert.deepEqual([state, applied.length, sandbox.proxy.writes.length], ['done', 1, 1]);
+    const [{ state, made }] = await apply(copyCount);
+    assert.deepEqual([state, made.length, sandbox.proxy.writes.length], ['done', 1, 1]);
   });
 
   it('creates once when a retry follows a lost reply', async () => {
@@ -56,14 +56,14 @@ describe('applying a plan', () => {
     const cluster = await connect(sandbox, { retries: 1 });
     const wanted = { changes: create(counter('b'), 'new') };
     const replan = async (reader) => ((await find(reader, ConfigMap, { namespace: 'apps', name: 'b' })) ? {} : wanted);
-    const [{ state, applied }] = await applyTasks(cluster, planOf(wanted, replan).tasks);
-    assert.deepEqual([state, applied.length], ['done', 1]);
+    const [{ state, made }] = await applyTasks(cluster, planOf(wanted, replan).tasks);
+    assert.deepEqual([state, made.length], ['done', 1]);
   });
 
   it('fails for a write that never arrived', async () => {
     sandbox.proxy.fail(/^PATCH/, 'reset');
-    const [{ state, applied }] = await apply(copyCount);
-    assert.deepEqual([state, applied, await data()], ['failed', [], { count: '1' }]);
+    const [{ state, made }] = await apply(copyCount);
+    assert.deepEqual([state, made, await data()], ['failed', [], { count: '1' }]);
   });
 
   it('gives up on an object that keeps changing', async () => {

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import tls from 'node:tls';
 
 export class FaultProxy {
-  /** Each request so far: `{line: 'METHOD /path', url, headers, body}`. */
+  /** Each request so far: `{line: 'METHOD /path', url, headers, body}`. The method of a server-side dry run is `TRY`. */
   requests = [];
   latencyMs = 0;
   #rules = [];
@@ -34,7 +34,7 @@ export class FaultProxy {
   }
 
   get writes() {
-    return this.lines.filter((line) => !line.startsWith('GET '));
+    return this.lines.filter((line) => !/^(GET|TRY) /.test(line));
   }
 
   /**
@@ -62,7 +62,8 @@ export class FaultProxy {
   }
 
   async #faultFor({ method, url, headers }, body) {
-    const request = { line: `${method} ${url.split('?')[0]}`, url, headers, body: body.toString() };
+    const isTrial = /[?&]dryRun=/.test(url) || (method === 'DELETE' && body.includes('"dryRun"'));
+    const request = { line: `${isTrial ? 'TRY' : method} ${url.split('?')[0]}`, url, headers, body: body.toString() };
     this.requests.push(request);
     for (const rule of this.#rules) {
       if (rule.times < 1 || !(rule.match instanceof RegExp ? rule.match.test(request.line) : rule.match(request)))

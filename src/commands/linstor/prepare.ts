@@ -1,14 +1,12 @@
-import { EXIT, type ExitCode } from '../../lib/base/errors.ts';
-import { WriteCommand } from '../../lib/cli/command.ts';
+import type { ExitCode } from '../../lib/base/errors.ts';
+import { WriteCommand } from '../../lib/cli/write-command.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
 import { budgetFlags, linstorNamespaceFlag } from '../../lib/cli/flags/linstor.ts';
-import { planView, question, resultView, unchangedView } from '../../lib/features/linstor/views/prepare.ts';
 import { prepareFlags } from '../../lib/cli/flags/linstor-prepare.ts';
 import { showProgress, showTimeOut } from '../../lib/features/linstor/views/wait.ts';
-import { LINSTOR_NAMESPACE, linstorIn } from '../../lib/features/linstor/controller.ts';
-import { Preparation, reportOf } from '../../lib/features/linstor/prepare/apply.ts';
+import { LINSTOR_NAMESPACE } from '../../lib/features/linstor/controller.ts';
+import { prepareStorage } from '../../lib/features/linstor/prepare/operation.ts';
 import { assignDisks, parseDevices } from '../../lib/features/linstor/prepare/devices.ts';
-import { hasWork, planAgain, readPlan, refusalOf } from '../../lib/features/linstor/prepare/plan.ts';
 import { waitForLinstor } from '../../lib/features/linstor/wait.ts';
 
 export default class LinstorPrepare extends WriteCommand<typeof LinstorPrepare> {
@@ -34,26 +32,8 @@ export default class LinstorPrepare extends WriteCommand<typeof LinstorPrepare> 
     const waited = await waitForLinstor(cluster, options, (progress) => showProgress(terminal, progress));
     if (!waited.ready) throw showTimeOut(terminal, waited, namespace);
 
-    const linstor = linstorIn(cluster, namespace);
     const disks = assignDisks(devices, waited.nodes);
-    const metalLbAddresses = this.flags['metallb-addresses'];
-    terminal.progress('Reading the pools and disks');
-    const plan = await readPlan(linstor, { disks, pool, provider, wipe, replicas, metalLbAddresses });
-    this.showPlan(cluster, planView(plan, this.wide));
-    if (plan.blockers.length && !this.flags['dry-run']) {
-      this.report(reportOf(plan, []), () => []);
-      throw refusalOf(plan);
-    }
-    if (this.flags['dry-run'] || !hasWork(plan)) {
-      this.report(reportOf(plan, plan.changes), () => unchangedView(plan));
-      return plan.blockers.length ? EXIT.attention : EXIT.done;
-    }
-
-    await this.confirm(question(plan));
-    const agreed = this.flags.yes ? plan : await planAgain(linstor, plan);
-    const preparation = new Preparation(cluster, namespace, agreed, terminal);
-    const report = () => this.report(preparation.report, (result, wide) => resultView(result, plan, wide));
-    await preparation.run(timeoutMs).finally(report);
-    return EXIT.done;
+    const request = { disks, pool, provider, wipe, replicas, metalLbAddresses: this.flags['metallb-addresses'] };
+    return this.perform(prepareStorage(namespace, request, timeoutMs), cluster);
   }
 }

@@ -1,9 +1,9 @@
 import { Args } from '@oclif/core';
-import type { ExitCode } from '../../lib/base/errors.ts';
+import { type ExitCode, UsageError } from '../../lib/base/errors.ts';
 import { MigrationCommand } from '../../lib/cli/migration-command.ts';
 import { migrationFlags } from '../../lib/cli/flags/migrate.ts';
 import { checkName } from '../../lib/features/migrate/names.ts';
-import { previewRepair } from '../../lib/features/migrate/preview-repair.ts';
+import { migrationRepair } from '../../lib/features/migrate/repair.ts';
 import { readScope } from '../../lib/features/migrate/settings.ts';
 
 export default class MigrateRepair extends MigrationCommand<typeof MigrateRepair> {
@@ -15,16 +15,22 @@ export default class MigrateRepair extends MigrationCommand<typeof MigrateRepair
     '<%= config.bin %> <%= command.id %> 49 --yes',
   ];
   static override args = {
-    name: Args.string({ description: "The migration's name or slot number.", required: true, ignoreStdin: true }),
+    name: Args.string({
+      description: "The migration's name or slot number. With --from-plan, the plan's.",
+      ignoreStdin: true,
+    }),
   };
   static override flags = migrationFlags;
 
+  protected override readonly planOptions = { values: ['name', 'namespace', 'skip-blocked'], files: ['releases'] };
+
   async run(): Promise<ExitCode> {
-    const { 'skip-blocked': skipBlocked, 'backup-dir': backupDir } = this.flags;
-    checkName(this.args.name);
+    const { name } = this.args;
+    if (name === undefined) throw new UsageError("NAME is missing. The migration's name or slot number.");
+    checkName(name);
     const scope = await readScope(this.flags);
-    const cluster = await this.connect();
-    const preview = await previewRepair(cluster.reader, { ...scope, name: this.args.name, skipBlocked });
-    return this.carryOut(cluster, preview, { dryRun: this.flags['dry-run'], inHook: false, skipBlocked, backupDir });
+    return this.perform(
+      migrationRepair({ ...scope, name, skipBlocked: this.flags['skip-blocked'], dryRun: this.dryRun }),
+    );
   }
 }

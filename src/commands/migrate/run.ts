@@ -1,12 +1,11 @@
 import { Flags } from '@oclif/core';
 import type { ExitCode } from '../../lib/base/errors.ts';
 import { checked, durationFlag } from '../../lib/cli/flags/common.ts';
-import { terminal } from '../../lib/cli/terminal.ts';
 import { MigrationCommand } from '../../lib/cli/migration-command.ts';
 import { migrationFlags, targetFlag } from '../../lib/cli/flags/migrate.ts';
 import { isPinned } from '../../lib/features/migrate/job/image.ts';
-import { previewRun } from '../../lib/features/migrate/preview-run.ts';
-import { askedTarget, isDryRun, readScope } from '../../lib/features/migrate/settings.ts';
+import { migrationRun } from '../../lib/features/migrate/run.ts';
+import { askedTarget, readScope } from '../../lib/features/migrate/settings.ts';
 
 export default class MigrateRun extends MigrationCommand<typeof MigrateRun> {
   static override summary = 'Run the pending migrations in order, stamping after each.';
@@ -43,28 +42,17 @@ export default class MigrateRun extends MigrationCommand<typeof MigrateRun> {
     timeout: durationFlag('How long to wait for each delegated Job.', '1h'),
   };
 
+  protected override readonly planOptions = {
+    values: ['to', 'namespace', 'init', 'in-hook', 'image', 'skip-blocked'],
+    files: ['releases'],
+  };
+
   async run(): Promise<ExitCode> {
-    const {
-      to,
-      init,
-      image,
-      timeout: timeoutMs,
-      'in-hook': inHook,
-      'skip-blocked': skipBlocked,
-      'backup-dir': backupDir,
-    } = this.flags;
+    const { to, init, image, timeout: timeoutMs, 'in-hook': inHook, 'skip-blocked': skipBlocked } = this.flags;
     const scope = await readScope(this.flags);
     const asked = askedTarget(scope.table, to);
-    const cluster = await this.connect();
-    const dryRun = isDryRun(this.flags['dry-run']);
-    const request = { ...scope, asked, init, image, inHook, skipBlocked, dryRun };
-    const preview = await previewRun(cluster.reader, request, terminal);
-    return this.carryOut(cluster, preview, {
-      dryRun,
-      inHook,
-      skipBlocked,
-      backupDir,
-      timeoutMs,
-    });
+    return this.perform(
+      migrationRun({ ...scope, asked, init, image, inHook, skipBlocked, timeoutMs, dryRun: this.dryRun }),
+    );
   }
 }

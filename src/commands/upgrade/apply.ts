@@ -1,29 +1,18 @@
 import { Flags } from '@oclif/core';
-import { EXIT, type ExitCode, UsageError } from '../../lib/base/errors.ts';
-import { dryRunView } from '../../lib/report/findings-view.ts';
+import { type ExitCode, UsageError } from '../../lib/base/errors.ts';
 import { durationFlag, optionalDurationFlag } from '../../lib/cli/flags/common.ts';
-import { terminal } from '../../lib/cli/terminal.ts';
-import {
-  liveProgress,
-  outcomeView,
-  passView,
-  remindersView,
-  writtenLine,
-} from '../../lib/features/upgrade/views/apply.ts';
-import { DeletingCommand } from '../../lib/cli/deleting-command.ts';
 import { passFlags, planFlags, requestOf, warnOfIdleFlags } from '../../lib/cli/flags/upgrade.ts';
-import { NODES_CARRY_ON } from '../../lib/features/upgrade/follow.ts';
+import { WriteCommand } from '../../lib/cli/write-command.ts';
+import { upgradeApply } from '../../lib/features/upgrade/apply.ts';
+import { upgradeDelete } from '../../lib/features/upgrade/delete.ts';
 import { locate } from '../../lib/features/upgrade/locate.ts';
-import { changesOfPass } from '../../lib/features/upgrade/pass.ts';
-import { groupsIn } from '../../lib/features/upgrade/progress.ts';
 import { reportOf } from '../../lib/features/upgrade/report.ts';
-import { runUpgrade } from '../../lib/features/upgrade/run.ts';
-import { isBeingDeleted, noPlan, surveyLocated } from '../../lib/features/upgrade/survey.ts';
-import { planDeletion } from '../../lib/features/upgrade/teardown.ts';
+import { isBeingDeleted, noExecutor, noPlan, surveyLocated } from '../../lib/features/upgrade/survey.ts';
+import { passView } from '../../lib/features/upgrade/views/apply.ts';
 
 const WAIT_MS = 2 * 3600_000;
 
-export default class UpgradeApply extends DeletingCommand<typeof UpgradeApply> {
+export default class UpgradeApply extends WriteCommand<typeof UpgradeApply> {
   static override summary = 'Hand the nodes to an executor, wave by wave.';
   static override description =
     'Makes one pass: stores the plan, and hands over each group whose dependencies are complete. With a blocker it writes nothing. It exits 3 if nodes are in error, and is safe to stop and run again.';
@@ -51,36 +40,28 @@ export default class UpgradeApply extends DeletingCommand<typeof UpgradeApply> {
   };
 
   async run(): Promise<ExitCode> {
-    const { filename, wait, watch, timeout, interval, 'dry-run': dryRun } = this.flags;
+    const { filename, wait, watch, timeout, interval } = this.flags;
     if (watch && (!filename || filename === '-'))
       throw new UsageError('--watch needs a plan file to read again: pass -f FILE');
     const request = await requestOf(this.flags);
     const cluster = await this.connect();
     const located = await locate(cluster.reader, request);
     if (!located) throw noPlan();
-    if (isBeingDeleted(located) && !request.file && !request.to) {
-      return this.delete(cluster, await planDeletion(cluster.reader, located, false), dryRun);
-    }
+    if (isBeingDeleted(located) && !request.file && !request.to)
+      return this.perform(upgradeDelete(request, false), cluster);
 
     const before = await surveyLocated(cluster.reader, located, request);
     warnOfIdleFlags(before, request);
-    this.adviceOnInterrupt = NODES_CARRY_ON;
-    this.showPlan(cluster, passView(before, changesOfPass(before), this.wide));
-    const { last, changes, failure } = await runUpgrade(cluster, request, before, {
-      dryRun,
+    if (!before.executor) {
+      this.report({ ...reportOf(before), changes: [], operation: null }, (_, wide) => passView(before, [], wide));
+      throw noExecutor();
+    }
+    const following = {
       wait,
       watch: watch ? filename : undefined,
       timeoutMs: timeout ?? (wait ? WAIT_MS : undefined),
       intervalMs: interval,
-      confirm: (question) => this.confirm(question),
-      reporter: terminal,
-      onSurvey: liveProgress(before, terminal),
-    });
-    this.report(reportOf(last, changes), (_, wide) =>
-      outcomeView(before, last, dryRun ? dryRunView(last.blockers) : [writtenLine(changes)], wide),
-    );
-    if (failure) throw failure;
-    terminal.printAside(remindersView(last, dryRun));
-    return (dryRun ? last.blockers : groupsIn(last, 'Error')).length ? EXIT.attention : EXIT.done;
+    };
+    return this.perform(upgradeApply(before, request, following, this.dryRun), cluster);
   }
 }

@@ -1,17 +1,10 @@
 import { Flags } from '@oclif/core';
-import { EXIT, type ExitCode } from '../../lib/base/errors.ts';
-import { throwIfFailed } from '../../lib/operation/apply.ts';
-import { WriteCommand } from '../../lib/cli/command.ts';
-import { dryRunView } from '../../lib/report/findings-view.ts';
-import { backupDirFlag } from '../../lib/cli/flags/common.ts';
-import { terminal } from '../../lib/cli/terminal.ts';
+import type { ExitCode } from '../../lib/base/errors.ts';
 import { chooseRepairs } from '../../lib/cli/choose-repairs.ts';
+import { planFlags } from '../../lib/cli/flags/common.ts';
 import { scopeFlags } from '../../lib/cli/flags/workloads.ts';
-import { outcomeView, planView, repairCounts } from '../../lib/features/workloads/views/repairs.ts';
-import { applyRepairs, preview } from '../../lib/features/workloads/apply.ts';
-import { planRepairs } from '../../lib/features/workloads/plan.ts';
-import { repairReport } from '../../lib/features/workloads/report.ts';
-import { readSurvey } from '../../lib/features/workloads/survey.ts';
+import { WriteCommand } from '../../lib/cli/write-command.ts';
+import { adoptOrphans } from '../../lib/features/workloads/adopt-orphans.ts';
 
 export default class WorkloadsAdoptOrphans extends WriteCommand<typeof WorkloadsAdoptOrphans> {
   static override summary = 'Give orphaned Workloads back to their sources, and end double billing.';
@@ -36,25 +29,13 @@ export default class WorkloadsAdoptOrphans extends WriteCommand<typeof Workloads
   static override flags = {
     ...scopeFlags,
     prune: Flags.boolean({ summary: 'Also delete Workloads whose source or monitor has gone. This lowers bills.' }),
-    'backup-dir': backupDirFlag,
+    ...planFlags,
   };
+  protected override readonly planOptions = { values: ['namespace', 'bucket-names', 'prune'] };
 
-  async run(): Promise<ExitCode> {
-    const { flags } = this;
-    const cluster = await this.connect();
-    let plan = planRepairs(await readSurvey(cluster.reader, flags, terminal), flags.prune);
-    this.showPlan(cluster, planView(plan, this.wide));
-    if (flags['dry-run']) {
-      this.report(repairReport(plan, preview(plan)), () => (plan.repairs.length ? dryRunView() : []));
-      return EXIT.done;
-    }
-
-    if (plan.repairs.length && !flags.yes && terminal.interactive) plan = await chooseRepairs(plan, this.wide);
-    if (plan.repairs.length) await this.confirm(`Make these repairs (${repairCounts(plan.repairs)})?`);
-    const { outcome, tasks } = await applyRepairs(cluster, plan, flags['backup-dir'], terminal);
-    this.report(repairReport(plan, outcome), (_, wide) => outcomeView(plan, outcome, wide));
-    cluster.signal.throwIfAborted();
-    throwIfFailed(tasks);
-    return EXIT.done;
+  run(): Promise<ExitCode> {
+    // A saved plan may bring a namespace, which -A then contradicts.
+    const namespace = this.flags['all-namespaces'] ? undefined : this.flags.namespace;
+    return this.perform(adoptOrphans({ ...this.flags, namespace, choose: (plan) => chooseRepairs(plan, this.wide) }));
   }
 }

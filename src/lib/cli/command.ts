@@ -1,20 +1,19 @@
 import { Command, type Interfaces } from '@oclif/core';
-import { EXIT, type ExitCode, Failure, Interrupted, UsageError, withAdvice } from '../base/errors.ts';
+import { EXIT, type ExitCode, Failure, UsageError } from '../base/errors.ts';
 import { findRolesWith } from '../kube/api-error.ts';
-import type { Cluster, ReadableCluster } from '../kube/cluster.ts';
+import type { ReadableCluster } from '../kube/cluster.ts';
 import { connect } from './connect.ts';
-import { type GlobalFlags, globalFlags, writeFlags } from './flags/common.ts';
-import { askYesOrNo } from './prompts.ts';
+import { type GlobalFlags, globalFlags } from './flags/common.ts';
 import { roleFinder } from './roles.ts';
 import { toJson, toYaml } from './serialize.ts';
 import { seeHelp } from './suggestions.ts';
 import { terminal } from './terminal.ts';
-import { type Block, facts, sections, strong } from '../report/text.ts';
+import type { Block } from '../report/text.ts';
 
 /** How a result looks as a table. `wide` asks for every column and for lists that are not cut short. */
 export type View<T> = (result: T, wide: boolean) => readonly Block[];
 
-abstract class CozyCommand<T extends typeof Command> extends Command {
+export abstract class CozyCommand<T extends typeof Command> extends Command {
   protected flags!: Interfaces.InferredFlags<T['flags']> &
     Interfaces.InferredFlags<NonNullable<T['baseFlags']>> &
     GlobalFlags;
@@ -23,6 +22,9 @@ abstract class CozyCommand<T extends typeof Command> extends Command {
   protected words: string[] = [];
   /** What follows `--`, for a command that names it in `static tail`. */
   protected tail: string[] = [];
+
+  /** The flags that have a value only by default. */
+  protected defaulted: readonly string[] = [];
 
   /** The name, for help, of a command line that the command takes after `--`. */
   static tail?: string;
@@ -34,11 +36,12 @@ abstract class CozyCommand<T extends typeof Command> extends Command {
     const end = (this.ctor as typeof CozyCommand).tail ? this.argv.indexOf('--') : -1;
     if (end >= 0) this.tail = this.argv.slice(end + 1);
     const own = end >= 0 ? this.argv.slice(0, end) : this.argv;
-    const { flags, args, argv } = await this.parse(this.ctor, own).catch((error: unknown) => {
+    const { flags, args, argv, metadata } = await this.parse(this.ctor, own).catch((error: unknown) => {
       throw this.#usageError(error);
     });
     this.flags = flags as typeof this.flags;
     this.args = args as typeof this.args;
+    this.defaulted = Object.keys(metadata.flags).filter((name) => metadata.flags[name]?.setFromDefault);
     this.words = argv.map(String);
     const [topic = ''] = this.id?.split(':') ?? [];
     const writes = 'dry-run' in this.ctor.baseFlags && (!flags['dry-run'] || flags['try-on-server']);
@@ -95,55 +98,5 @@ export abstract class ReadCommand<T extends typeof Command> extends CozyCommand<
   /** The exit code of `--check`, and of commands that always check. */
   protected attentionIf(needed: boolean): ExitCode {
     return needed ? EXIT.attention : EXIT.done;
-  }
-}
-
-/** A command that writes: it shows its plan, stops there for `--dry-run`, and asks. */
-export abstract class WriteCommand<T extends typeof Command> extends CozyCommand<T> {
-  static override baseFlags = { ...writeFlags, ...globalFlags };
-
-  /** What to say after an interrupt in the middle of the work, unless the work itself has said more. */
-  protected adviceOnInterrupt = 'What was written stays. Run the command again to finish.';
-  #confirmed = false;
-
-  protected override catch(error: Error): Promise<never> {
-    const isUnexplained = this.#confirmed && error instanceof Interrupted && !error.next;
-    return super.catch(isUnexplained ? withAdvice(error, { next: this.adviceOnInterrupt }) : error);
-  }
-
-  protected connect(): Promise<Cluster> {
-    return connect(this.flags, this.config.userAgent);
-  }
-
-  /** Prints the context, the server and the plan: on stdout, unless that is kept for a JSON or YAML document. */
-  protected showPlan({ identity }: ReadableCluster, plan: readonly Block[]): void {
-    const where = facts([
-      ['Context', strong(identity.context ?? '(none)')],
-      ['Server', identity.server],
-    ]);
-    terminal.endProgress();
-    this.showBelowPlan(sections(where, plan));
-  }
-
-  protected showBelowPlan(view: readonly Block[]): void {
-    if (this.structured) terminal.printAside(view);
-    else terminal.print(view);
-    terminal.assertPrinted();
-  }
-
-  /** Returns only if the operator agrees, at the prompt or by `--yes`. */
-  protected async confirm(question: string): Promise<void> {
-    if (!(this.flags as { yes?: boolean }).yes) await this.#ask(question);
-    this.#confirmed = true;
-  }
-
-  async #ask(question: string): Promise<void> {
-    if (!terminal.interactive) {
-      throw new UsageError('there is no terminal to ask on, so nothing was changed', {
-        next: 'Pass --yes to carry this plan out.',
-      });
-    }
-    terminal.note('');
-    if (!(await askYesOrNo(question))) throw new Failure('not confirmed, so nothing was changed');
   }
 }

@@ -69,13 +69,19 @@ export class Cluster implements ReadableCluster {
   }
 
   /** A view that outlives an interrupt for a few seconds, to give back a lock or record what happened. */
-  forCleanUp(): Cluster {
+  forCleanUp(ms = CLEAN_UP_MS): Cluster {
     const controller = childController();
     const giveUp = () =>
-      startTimer(CLEAN_UP_MS, () => controller.abort(new Failure('the API server did not answer in time'))).unref();
+      startTimer(ms, () => controller.abort(new Failure('the API server did not answer in time'))).unref();
     if (this.signal.aborted) giveUp();
     else this.signal.addEventListener('abort', giveUp, { once: true });
     return this.#boundTo(controller.signal);
+  }
+
+  /** A view whose requests never wait behind this one's, for the renewal of a lock. */
+  withOwnQueue(): Cluster {
+    const { access, options } = this.transport;
+    return new Cluster(this.identity, new Transport(access, options), this.discovery, this.signal);
   }
 
   #boundTo(signal: AbortSignal): Cluster {

@@ -16,13 +16,19 @@ export class Writer {
     private readonly transport: Transport,
     private readonly discovery: Discovery,
     private readonly signal: AbortSignal,
+    private readonly options: { dryRun?: ['All'] } = {},
   ) {}
+
+  /** A writer whose writes the server checks and admits, but does not store. */
+  dryRun(): Writer {
+    return new Writer(this.transport, this.discovery, this.signal, { dryRun: ['All'] });
+  }
 
   async create(object: KubeObject): Promise<Observed> {
     const kind = await this.#served(object);
     const purpose = purposeOf('create', kind, object.metadata);
     const path = pathOf(kind, { namespace: object.metadata.namespace });
-    const request = { path, query: WRITE_OPTIONS, body: object, purpose, signal: this.signal };
+    const request = { path, query: { ...WRITE_OPTIONS, ...this.options }, body: object, purpose, signal: this.signal };
     return observe(kind, await this.transport.json({ method: 'POST', ...request }), purpose);
   }
 
@@ -32,7 +38,7 @@ export class Writer {
     const body = guardedPatch(object, patch);
     const purpose = purposeOf('patch', kind, object.metadata, subresource);
     const path = pathOf(kind, object.metadata, subresource);
-    const request = { path, query: WRITE_OPTIONS, body, purpose, signal: this.signal };
+    const request = { path, query: { ...WRITE_OPTIONS, ...this.options }, body, purpose, signal: this.signal };
     return observe(kind, await this.transport.json({ method: 'PATCH', ...request }), purpose);
   }
 
@@ -49,6 +55,7 @@ export class Writer {
         kind: 'DeleteOptions',
         propagationPolicy: 'Background',
         preconditions: { uid, resourceVersion },
+        ...this.options,
       },
       purpose,
       signal: this.signal,

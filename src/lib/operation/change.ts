@@ -1,15 +1,33 @@
 import type { JsonObject } from '../base/json.ts';
-import { idOf, type KubeObject, type Observed } from '../kube/objects.ts';
 import { effectivePatch } from '../kube/merge-patch.ts';
+import { hasLabels, type KubeObject, type Observed } from '../kube/objects.ts';
 
 /** Marks the objects that the plugin keeps for itself. */
 export const BOOKKEEPING = { 'kubectl-cozy/bookkeeping': 'true' } as const;
 
-/** One write, as plain data. `reason` is shown beside it in the plan. */
-export type Change =
-  | { action: 'create'; object: KubeObject; reason: string }
-  | { action: 'update'; object: Observed; patch: JsonObject; subresource?: 'status'; reason: string }
-  | { action: 'delete'; object: Observed; reason: string };
+export function isBookkeeping(object: KubeObject): boolean {
+  return hasLabels(object, BOOKKEEPING);
+}
+
+/** What `undo` does with a change: takes it back, leaves it in place, or refuses. */
+export const REVERSIBILITIES = ['reversible', 'kept', 'irreversible'] as const;
+export type Reversibility = (typeof REVERSIBILITIES)[number];
+
+/** One write, as plain data. */
+export type Change = {
+  /** Shown beside it in the plan. */
+  reason: string;
+  /** JSON Pointers under which values differ each time it is planned, like a request's time. Approval ignores them. */
+  uncounted?: readonly string[];
+} & (
+  | {
+      action: 'create';
+      object: KubeObject;
+      /** The UID of the deleted object that it brings back. */ replaces?: string;
+    }
+  | { action: 'update'; object: Observed; patch: JsonObject; subresource?: 'status' }
+  | { action: 'delete'; object: Observed }
+);
 
 // The builders return lists, so that "nothing to change" needs no special case in a plan.
 
@@ -27,13 +45,14 @@ export function remove(object: Observed, reason: string): Change[] {
   return [{ action: 'delete', object, reason }];
 }
 
-/** A change as JSON output has it. */
-export interface ChangeRecord {
-  action: Change['action'];
-  object: string;
-  apiVersion: string;
+export function notCounting(pointers: readonly string[], changes: readonly Change[]): Change[] {
+  return changes.map((change) => ({ ...change, uncounted: pointers }));
 }
 
-export function recordOf({ action, object }: Change): ChangeRecord {
-  return { action, object: idOf(object), apiVersion: object.apiVersion };
+/** Stands for the UID and version of an object that an earlier change of the plan creates. */
+export const PLANNED = 'planned';
+
+/** Undefined for an object that does not exist yet. */
+export function uidOf(change: Change): string | undefined {
+  return change.action === 'create' || change.object.metadata.uid === PLANNED ? undefined : change.object.metadata.uid;
 }

@@ -1,14 +1,12 @@
 import { groupKindOf, isDeleting, type Observed, placeOf, type Ref, type TypeMeta } from '../kube/objects.ts';
 import { isSelected, LayeredReader, type ListOptions, type Lookup } from '../kube/reader.ts';
-import type { Change } from './change.ts';
+import { type Change, PLANNED } from './change.ts';
 import { applyPatch } from '../kube/merge-patch.ts';
-
-const PLANNED = 'planned';
 
 const isCreate = ({ action }: Change) => action === 'create';
 
 /** What the API server would hold after `change`; undefined if nothing. */
-function afterChange(current: Observed | undefined, change: Change): Observed | undefined {
+export function afterChange(current: Observed | undefined, change: Change): Observed | undefined {
   if (change.action === 'create') {
     return { ...change.object, metadata: { ...change.object.metadata, uid: PLANNED, resourceVersion: PLANNED } };
   }

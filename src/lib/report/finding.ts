@@ -1,4 +1,4 @@
-import { Failure } from '../base/errors.ts';
+import { type Explanation, Failure, type NextStep } from '../base/errors.ts';
 import { idOf, type KubeObject } from '../kube/objects.ts';
 
 /** A blocker, warning or finding. The message does not repeat the object: they are printed side by side. */
@@ -18,9 +18,37 @@ export function describeFinding({ object, message }: Finding): string {
   return object ? `${object}: ${message}` : message;
 }
 
+/** A failure whose causes are also the `blockers` of the command's result. */
+export class Refusal extends Failure {
+  constructor(
+    message: string,
+    readonly blockers: readonly Finding[],
+    { commands = [], ...explanation }: Explanation = {},
+  ) {
+    super(message, {
+      details: blockers.map((blocker) => `${describeFinding(blocker)} (${blocker.reason})`),
+      commands: [...commands, ...blockers.flatMap((blocker) => blocker.commands ?? [])],
+      ...explanation,
+    });
+  }
+
+  /** In the middle of a run, where the first blocker is the whole story. */
+  static for(blockers: readonly Finding[]): Refusal {
+    const [first = 'refused', ...others] = blockers.map(describeFinding);
+    return new Refusal(first, blockers, { details: others });
+  }
+
+  /** The refusal that `error` explains, if any. */
+  static behind(error: unknown): Refusal | undefined {
+    if (error instanceof Refusal) return error;
+    return error instanceof Error ? Refusal.behind(error.cause) : undefined;
+  }
+}
+
 /** How every command that writes ends when its plan has blockers. */
-export function refusal(blockers: readonly Finding[], next = 'Clear these, then run the command again.'): Failure {
-  const details = blockers.map((blocker) => `${describeFinding(blocker)} (${blocker.reason})`);
-  const commands = blockers.flatMap((blocker) => blocker.commands ?? []);
-  return new Failure('the plan is refused, so nothing was changed', { details, next, commands });
+export function refusal(
+  blockers: readonly Finding[],
+  remedy: NextStep = { next: 'Clear these, then run the command again.' },
+): Refusal {
+  return new Refusal('the plan is refused, so nothing was changed', blockers, remedy);
 }

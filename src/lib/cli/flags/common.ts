@@ -46,7 +46,7 @@ export function checkFlag(unless: string) {
 }
 
 export const backupDirFlag = Flags.string({
-  summary: 'Folder for backups. Default: kubectl-cozy/backups under $XDG_STATE_HOME or ~/.local/state.',
+  summary: 'Folder for backups and records. Default: kubectl-cozy/backups under $XDG_STATE_HOME or ~/.local/state.',
   helpValue: 'DIR',
 });
 
@@ -118,6 +118,19 @@ export const writeFlags = {
   // What `--dry-run=server` becomes: oclif has no flag whose value is optional.
   'try-on-server': Flags.boolean({ hidden: true, dependsOn: ['dry-run'] }),
   yes: Flags.boolean({ char: 'y', summary: 'Do not ask. Needed when there is no terminal.' }),
+  'backup-dir': backupDirFlag,
+};
+
+export const planFlags = {
+  'save-plan': Flags.string({
+    summary: 'Save the plan for review, and write nothing else, as --dry-run does.',
+    helpValue: 'FILE',
+    exclusive: ['from-plan'],
+  }),
+  'from-plan': Flags.string({
+    summary: 'Take options and consent from a saved plan, and refuse any change that it does not have.',
+    helpValue: 'FILE',
+  }),
 };
 
 export type GlobalFlags = Interfaces.InferredFlags<typeof globalFlags>;

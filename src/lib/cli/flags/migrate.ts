@@ -1,5 +1,5 @@
 import { Flags } from '@oclif/core';
-import { backupDirFlag, namespaceFlag } from './common.ts';
+import { namespaceFlag, planFlags } from './common.ts';
 
 export const scopeFlags = {
   namespace: namespaceFlag("The platform's namespace. Default: $NAMESPACE, else cozy-system."),
@@ -16,7 +16,7 @@ export const targetFlag = Flags.string({
 
 export const migrationFlags = {
   ...scopeFlags,
-  'backup-dir': backupDirFlag,
+  ...planFlags,
   'skip-blocked': Flags.boolean({
     summary: 'Only pin worker objects that another Helm release owns, instead of refusing.',
   }),

@@ -2,12 +2,11 @@
 import { attempt, Failure } from '../../base/errors.ts';
 import { isList, numberAt, parseJson, stringAt } from '../../base/json.ts';
 import { shorten } from '../../base/words.ts';
-import { reconcile } from '../../operation/apply.ts';
 import { BOOKKEEPING, create, update } from '../../operation/change.ts';
 import { type Finding, finding } from '../../report/finding.ts';
-import type { Cluster } from '../../kube/cluster.ts';
+import type { Run } from '../../operation/operation.ts';
 import { ConfigMap } from '../../kube/kinds.ts';
-import { idOf, type KubeObject, type Ref } from '../../kube/objects.ts';
+import { idFor, type KubeObject, type Ref } from '../../kube/objects.ts';
 import { find, type Reader } from '../../kube/reader.ts';
 
 const FORMAT_VERSION = '1';
@@ -19,7 +18,7 @@ const LONGEST_WARNING = 300;
 export interface JournalEntry {
   slot: number;
   name: string | null;
-  command: 'run' | 'repair';
+  command: 'run' | 'repair' | 'undo';
   by: string;
   at: string;
   result: 'started' | 'done' | 'failed';
@@ -68,11 +67,11 @@ export function withEntry(entries: readonly JournalEntry[], entry: JournalEntry)
   return [...others, { ...entry, warnings }].slice(-MOST_ENTRIES);
 }
 
-/** A journal that cannot be written must not stop a migration, so the failure comes back as a warning. */
-export async function record(cluster: Cluster, namespace: string, entry: JournalEntry): Promise<Finding | undefined> {
+/** A journal that cannot be written must not stop a migration, so the failure is only a warning. */
+export async function addToJournal(run: Run, namespace: string, entry: JournalEntry): Promise<void> {
   const ref = journalRef(namespace);
   const written = await attempt(
-    reconcile(cluster, async (reader) => {
+    run.cleanUp.keep(async (reader) => {
       const journal = await find(reader, ConfigMap, ref);
       const entries = parseJournal(journal);
       if (!Array.isArray(entries)) throw new Failure(`it is left as it is, since ${entries.message}`);
@@ -81,10 +80,7 @@ export async function record(cluster: Cluster, namespace: string, entry: Journal
       return { changes: journal ? update(journal, { data }, 'record') : create(fresh, 'record') };
     }),
   );
-  if (written.ok) return undefined;
-  return finding(
-    'journal',
-    idOf({ kind: 'ConfigMap', metadata: ref }),
-    `the journal was not written: ${written.error.message}`,
-  );
+  const hasWarned = run.account.common.warnings.some(({ reason }) => reason === 'journal');
+  if (!written.ok && !hasWarned)
+    run.warn(finding('journal', idFor(ConfigMap, ref), `the journal was not written: ${written.error.message}`));
 }

@@ -13,14 +13,14 @@ export interface Context {
 }
 
 /** A part of a migration that begins only when those before it are done. Carry out what `whenDue` gives for it. */
-export interface Stage extends Plan {
+export interface Part extends Plan {
   /** An object that must be gone first, which is more than deleted. */
   waitsFor?: Observed;
-  /** For a plan that the earlier stages, or the wait, can put out of date. */
+  /** For a plan that the earlier parts, or the wait, can put out of date. */
   afresh?: (reader: Reader) => Promise<Plan>;
 }
 
-export type Stages = Stage | readonly Stage[];
+export type Parts = Part | readonly Part[];
 
 /** The checks around work that only the release's own image can do. */
 export interface Delegation {
@@ -32,13 +32,13 @@ export interface Delegation {
 
 export interface Migration {
   /** What is still missing. After the plan is carried out, planning again must give no change. */
-  plan(context: Context): Promise<Stages>;
+  plan(context: Context): Promise<Parts>;
   /** Why the work can be neither judged nor done once the stamp has passed it; nothing if it can. */
   whyNotLate?(stamp: number): string | undefined;
   /** The objects that show that the work was not done. By default, those that `repair` would write or refuse. */
   findUndone?(context: Context): Promise<string[]>;
   /** The plan for a late run. By default, `plan`. */
-  planRepair?(context: Context): Promise<Stages>;
+  planRepair?(context: Context): Promise<Parts>;
   /**
    * What `undo` makes of its changes, which it otherwise takes back. `kept`: the old charts accept the work, and going
    * back would restart or downgrade something. `irreversible`: what it destroys cannot be made again.
@@ -49,23 +49,23 @@ export interface Migration {
   delegation?: Delegation;
 }
 
-export async function planStages(
+export async function planParts(
   migration: Migration,
   command: 'run' | 'repair',
   given: Context,
-): Promise<readonly Stage[]> {
+): Promise<readonly Part[]> {
   const reader = new DepthGuard(given.reader);
   const context = { ...given, reader };
-  const stages = await (command === 'repair' && migration.planRepair
+  const parts = await (command === 'repair' && migration.planRepair
     ? migration.planRepair(context)
     : migration.plan(context));
   const { blockers } = reader;
-  return [...(blockers.length ? [{ tasks: [], warnings: [], blockers }] : []), ...[stages].flat()];
+  return [...(blockers.length ? [{ tasks: [], warnings: [], blockers }] : []), ...[parts].flat()];
 }
 
 export async function findUndone(migration: Migration, context: Context): Promise<string[]> {
   if (migration.findUndone) return migration.findUndone(context);
-  const stages = await planStages(migration, 'repair', context);
-  const refused = stages.flatMap(({ blockers }) => blockers).flatMap(({ object }) => object ?? []);
-  return [...stages.flatMap(changesOf).map(({ object }) => idOf(object)), ...refused];
+  const parts = await planParts(migration, 'repair', context);
+  const refused = parts.flatMap(({ blockers }) => blockers).flatMap(({ object }) => object ?? []);
+  return [...parts.flatMap(changesOf).map(({ object }) => idOf(object)), ...refused];
 }

@@ -16,6 +16,8 @@ export interface MigrationSettings {
 }
 
 export interface PlatformRevision {
+  number: number;
+  deployed: boolean;
   /** An upgrade is under way or has failed. A deployed revision may still describe the release before. */
   inFlight: boolean;
   settings: () => Promise<MigrationSettings>;
@@ -42,9 +44,12 @@ async function readSettings(reader: Reader, listed: Observed): Promise<Migration
 export async function readPlatformRevision(reader: Reader, namespace: string): Promise<PlatformRevision | undefined> {
   const labels = { owner: 'helm', name: PLATFORM_RELEASE };
   const revisions = await list(reader, Secret, { namespace, labels, metadataOnly: true });
-  const newest = sortBy(revisions, (secret) => parseVersionNumber(labelOf(secret, 'version')) ?? 0).at(-1);
+  const numberOf = (secret: Observed) => parseVersionNumber(labelOf(secret, 'version')) ?? 0;
+  const newest = sortBy(revisions, numberOf).at(-1);
   if (!newest) return undefined;
   return {
+    number: numberOf(newest),
+    deployed: labelOf(newest, 'status') === 'deployed',
     inFlight: ['pending-upgrade', 'failed'].includes(labelOf(newest, 'status') ?? ''),
     settings: once(() => readSettings(reader, newest)),
   };

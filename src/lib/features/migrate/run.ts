@@ -1,44 +1,61 @@
-// What the slots of one run, or the one slot of a repair, share.
-import { Failure } from '../../base/errors.ts';
-import type { Reporter } from '../../report/reporter.ts';
-import { describeFinding, type Finding } from '../../report/finding.ts';
-import { readStamp, type Stamp } from '../../cozystack/stamp.ts';
-import type { Cluster } from '../../kube/cluster.ts';
-import type { Reader } from '../../kube/reader.ts';
-import type { Lock } from './lock.ts';
-import type { MigrationReport, Preview, RunReport } from './preview.ts';
+// `migrate run`: suspend the platform release, run each slot, resume.
+import { Failure, withAdvice } from '../../base/errors.ts';
+import { whileSuspended } from '../../cozystack/suspension.ts';
+import type { Operation, Run } from '../../operation/operation.ts';
+import { migrationReports, type RunReport } from './agenda.ts';
+import { removeLeftovers } from './job/leftovers.ts';
+import { makeOwedCheck } from './job/slot.ts';
+import { migrationLock } from './lock.ts';
+import { previewRun, type RunAgenda, type RunRequest } from './preview-run.ts';
+import { runSlots } from './slot-run.ts';
+import { describeStamp, firstStamp, seeStamp, stampId } from './stamping.ts';
+import { doneView } from './views/run.ts';
 
-export interface RunOptions {
-  inHook: boolean;
-  skipBlocked: boolean;
-  backupDir: string | undefined;
-  /** For each delegated Job. */
-  timeoutMs?: number;
-  reporter: Reporter;
-  onStepEnd: (step: MigrationReport) => void;
+async function createStamp(run: Run, agenda: RunAgenda): Promise<void> {
+  const { namespace, target } = agenda;
+  await run.keep(async (reader) => {
+    const stamp = await seeStamp(agenda, reader);
+    if (stamp.state === 'missing') return { changes: firstStamp(namespace, target) };
+    if (stamp.version === target) return {};
+    throw new Failure(`${stampId(namespace)} has appeared meanwhile, and ${describeStamp(stamp)}`);
+  });
+  agenda.stamp = target;
 }
 
-export interface Run extends RunOptions {
-  /** Its requests end when the lock is lost. */
-  cluster: Cluster;
-  /** Still works after an interrupt. */
-  cleanUp: Cluster;
-  lock: Lock;
-  by: string;
-  preview: Preview;
-  report: RunReport;
-  warn: (warning: Finding) => void;
+async function migrate(run: Run, agenda: RunAgenda): Promise<void> {
+  if (agenda.hasLeftovers) await removeLeftovers(run, agenda.namespace);
+  if (agenda.owesCheck) await makeOwedCheck(run, agenda);
+  if (agenda.from === null) await createStamp(run, agenda);
+  await runSlots(run, agenda);
 }
 
-/** Reads the stamp, and notes it in the report as the last value seen. */
-export async function seeStamp({ preview, report }: Run, reader: Reader): Promise<Stamp> {
-  const stamp = await readStamp(reader, preview.namespace);
-  report.stamp = stamp.version;
-  return stamp;
-}
+export function migrationRun(request: RunRequest): Operation<RunAgenda, RunReport> {
+  return {
+    lock: migrationLock(request.namespace),
+    preview: (reader, reporter) => previewRun(reader, request, reporter),
 
-export function refuseIf(blockers: readonly Finding[]): void {
-  const [first, ...others] = blockers.map(describeFinding);
-  if (first)
-    throw new Failure(first, { details: others, commands: blockers.flatMap(({ commands }) => commands ?? []) });
+    async carryOut(run, agenda) {
+      const { namespace, steps, inHook, keepsSuspended } = agenda;
+      const hold = { namespace, suspends: steps.length > 0, resumes: !keepsSuspended, command: 'migrate run' };
+      try {
+        await (inHook ? migrate(run, agenda) : whileSuspended(run, hold, () => migrate(run, agenda)));
+      } catch (error) {
+        const next = `The stamp was last seen at ${agenda.stamp ?? 'no version'}; the next run goes on from where it is.`;
+        throw withAdvice(error, { next });
+      }
+    },
+
+    result(agenda, account) {
+      const { from, target, stamp } = agenda;
+      return {
+        dryRun: account.dryRun,
+        from,
+        target,
+        stamp,
+        ...account.common,
+        migrations: migrationReports(agenda, account),
+      };
+    },
+    view: (report, _, { state }) => (state === 'done' ? doneView(report) : []),
+  };
 }

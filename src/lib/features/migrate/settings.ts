@@ -1,5 +1,5 @@
 // What the flags and upstream's environment variables ask for. All of it is checked before the first request.
-import { isAffirmative, setting } from '../../base/environment.ts';
+import { setting } from '../../base/environment.ts';
 import { UsageError } from '../../base/errors.ts';
 import { PLATFORM_NAMESPACE } from '../../cozystack/platform.ts';
 import { findRelease, type Release, RELEASES, type ReleaseTable, tagOf } from '../../cozystack/releases.ts';
@@ -46,9 +46,4 @@ export function askedTarget(table: ReleaseTable, flag: string | undefined): Targ
         next: 'Give its target as a number, or describe the release in a file for --releases.',
       })
     : new UsageError(`${origin} is neither a stamp such as 54 nor a release such as v1.6.2`);
-}
-
-/** Upstream's switch beats --yes, so that a script which sets it can never write. */
-export function isDryRun(flag: boolean): boolean {
-  return flag || isAffirmative(setting('MIGRATION_DRY_RUN'));
 }

@@ -1,76 +1,82 @@
-// One slot of a run or a repair: planned afresh from the live cluster, backed up, journalled, written and stamped.
+// The slots of a run or a repair: each planned afresh from the live cluster, journalled, written and stamped.
 import { explain } from '../../base/errors.ts';
-import { applyTasks, throwIfFailed } from '../../operation/apply.ts';
-import { objectsAtRisk, saveBackup } from '../../operation/backup.ts';
-import { changesOf, joinPlans } from '../../operation/plan.ts';
 import { hasEnded, hookBlockers, readHook } from '../../cozystack/hook.ts';
 import { Job } from '../../kube/kinds.ts';
-import { idOf } from '../../kube/objects.ts';
 import { find } from '../../kube/reader.ts';
+import type { Run, Stage, Work } from '../../operation/operation.ts';
+import type { Plan, Task } from '../../operation/plan.ts';
+import { type Agenda, isPartOfStamping, stageOf, type Step } from './agenda.ts';
 import { jobName } from './job/objects.ts';
 import { delegateSlot, rejoinJob } from './job/slot.ts';
-import { planStages, type Stage } from './migration.ts';
-import type { MigrationReport, Step } from './preview.ts';
+import { type Part, planParts } from './migration.ts';
 import { routeOf } from './route.ts';
-import { refuseIf, type Run, seeStamp } from './run.ts';
-import { SlotRecord } from './slot-record.ts';
+import { SlotLog } from './slot-log.ts';
 import { describeSlot } from './slots.ts';
-import { advanceStamp, requireStampAt, stampId } from './stamping.ts';
+import { advanceStamp, requireStampAt, seeStamp } from './stamping.ts';
 import { whenDue } from './when-due.ts';
 
-async function write({ cluster, preview, reporter, backupDir }: Run, stages: readonly Stage[], record: SlotRecord) {
-  const plan = joinPlans(stages);
-  record.warn(plan.warnings);
-  refuseIf(plan.blockers);
-  const atRisk = objectsAtRisk(changesOf(plan)).filter((object) => idOf(object) !== stampId(preview.namespace));
-  record.outcome.backup = await saveBackup(String(record.outcome.slot), atRisk, backupDir);
-  await record.open();
-  const activity = `Running ${describeSlot(record.outcome)}`;
-  for (const stage of stages) {
-    const { tasks, warnings: own } = await whenDue(cluster, stage, reporter);
-    record.warn(own);
-    const results = await applyTasks(cluster, tasks, { onProgress: (counts) => reporter.progress(activity, counts) });
-    record.wrote(results.flatMap(({ applied }) => applied));
-    record.warn(results.flatMap(({ warnings }) => warnings));
-    throwIfFailed(results);
-  }
+/** The part's changes to the stamp's ConfigMap come last, and go as the stamp does: with no approval. */
+function worksOf(run: Run, agenda: Agenda, stage: Stage, part: Part): Work<Task>[] {
+  const isOnStamp = ({ changes }: Task) => changes.every((change) => isPartOfStamping(agenda, change));
+  const others = (plan: Plan) => ({ ...plan, tasks: plan.tasks.filter((task) => !isOnStamp(task)) });
+  let due: Plan = part;
+  return [
+    {
+      ...others(part),
+      async whenDue() {
+        due = await whenDue(run, part);
+        return due === part ? undefined : others(due);
+      },
+    },
+    {
+      tasks: [],
+      async whenDue() {
+        for (const { replan } of due.tasks.filter(isOnStamp)) await run.keep(replan, stage);
+        return undefined;
+      },
+    },
+  ];
 }
 
-async function work(run: Run, step: Step, record: SlotRecord): Promise<void> {
-  const { cluster, preview, lock, skipBlocked } = run;
-  const { reader } = cluster;
-  const { namespace, command } = preview;
+async function runSlot(run: Run, agenda: Agenda, step: Step, log: SlotLog): Promise<void> {
+  const { reader } = run;
+  const { namespace, command, skipBlocked } = agenda;
   const { slot } = step;
+  const expected = command === 'run' ? slot.slot : agenda.stamp;
   run.reporter.progress(`Planning ${describeSlot(slot)} afresh`);
   const [stamp, hook, route, job] = await Promise.all([
-    seeStamp(run, reader),
-    run.inHook ? undefined : readHook(reader, namespace),
+    seeStamp(agenda, reader),
+    agenda.inHook ? undefined : readHook(reader, namespace),
     routeOf(slot, reader),
     step.mode === 'delegated' ? find(reader, Job, { namespace, name: jobName(slot.slot) }) : undefined,
-    lock.confirmHeld(),
+    run.confirmLock(),
   ]);
-  refuseIf(await hookBlockers(reader, hook));
+  run.refuseIf(await hookBlockers(reader, hook));
   // A Job that the preview found running may have ended, and stamped, since.
-  if (job && (step.followsJob || !hasEnded(job))) return rejoinJob(run, slot, job, record);
-  const stampObject = requireStampAt(stamp, command === 'run' ? slot.slot : preview.from, namespace);
-  record.outcome.mode = route.mode;
-  if (route.mode === 'delegated') return delegateSlot(run, step, route, record);
+  if (job && (step.followsJob || !hasEnded(job))) return rejoinJob(run, agenda, slot, job, log);
+  requireStampAt(stamp, expected, namespace);
+  step.mode = route.mode;
+  if (route.mode === 'delegated') return delegateSlot(run, agenda, step, route, log);
 
-  const context = { reader, namespace, skipBlocked };
-  await write(run, route.mode === 'hole' ? [] : await planStages(route.migration, command, context), record);
-  if (command === 'repair') return;
-  lock.assertHeld();
-  await advanceStamp(cluster.writer, stampObject, slot.slot, () => seeStamp(run, reader));
-  run.report.stamp = slot.slot + 1;
+  const migration = route.mode === 'native' ? route.migration : undefined;
+  const stage = stageOf(slot, namespace, migration?.undo);
+  const parts = migration ? await planParts(migration, command, { reader, namespace, skipBlocked }) : [];
+  const opening = { tasks: [], whenDue: () => log.open().then(() => undefined) };
+  await run.apply(stage, [opening, ...parts.flatMap((part) => worksOf(run, agenda, stage, part))], log.warn);
+  if (command === 'run') await advanceStamp(run, agenda, stage, slot.slot);
 }
 
-export async function runSlot(run: Run, step: Step, outcome: MigrationReport): Promise<void> {
-  const record = new SlotRecord(run, outcome);
-  try {
-    await work(run, step, record);
-  } catch (error) {
-    await record.close('failed');
-    throw explain(error, `${describeSlot(step.slot)} failed`);
+/** Stops at the first failure. Earlier stamps stay. */
+export async function runSlots(run: Run, agenda: Agenda, beforeEach?: () => Promise<void>): Promise<void> {
+  for (const step of agenda.steps) {
+    await beforeEach?.();
+    const log = new SlotLog(run, agenda, step);
+    try {
+      await runSlot(run, agenda, step, log);
+    } catch (error) {
+      await log.close('failed');
+      throw explain(error, `${describeSlot(step.slot)} failed`);
+    }
+    await log.close('done');
   }
-  await record.close('done');
 }

@@ -1,17 +1,16 @@
 import { Failure } from '../../base/errors.ts';
 import { stringAt } from '../../base/json.ts';
 import { shorten } from '../../base/words.ts';
-import { type Change, create } from '../../operation/change.ts';
-import { NO_DELETE, type Stamp, stampRef } from '../../cozystack/stamp.ts';
+import { type Change, create, update } from '../../operation/change.ts';
+import { NO_DELETE, readStamp, type Stamp, stampRef } from '../../cozystack/stamp.ts';
 import { KEEP } from '../../helm/ownership.ts';
-import { ApiError } from '../../kube/api-error.ts';
 import { kubectl } from '../../kube/command-lines.ts';
 import { ConfigMap } from '../../kube/kinds.ts';
 import { idFor, type Observed } from '../../kube/objects.ts';
-import type { Writer } from '../../kube/writer.ts';
+import type { Reader } from '../../kube/reader.ts';
+import type { Run, Stage } from '../../operation/operation.ts';
 
 const FIRST_PROTECTED_STAMP = 43;
-const MOST_CONFLICTS = 10;
 
 export function stampId(namespace: string): string {
   return idFor(ConfigMap, stampRef(namespace));
@@ -62,31 +61,25 @@ export function firstStamp(namespace: string, version: number): Change[] {
   );
 }
 
-/**
- * Compares and swaps `from` for the next version.
- * The next version counts as this run's own only if a reply was lost: otherwise someone else wrote it.
- */
+/** Reads the stamp, and notes it as the last value seen. */
+export async function seeStamp(agenda: { namespace: string; stamp: number | null }, reader: Reader): Promise<Stamp> {
+  const stamp = await readStamp(reader, agenda.namespace);
+  agenda.stamp = stamp.version;
+  return stamp;
+}
+
+/** Compares and swaps `from` for the next version, which counts as this run's own only if a reply was lost. */
 export async function advanceStamp(
-  writer: Writer,
-  observed: Observed,
+  run: Run,
+  agenda: { namespace: string; stamp: number | null },
+  stage: Stage,
   from: number,
-  readAgain: () => Promise<Stamp>,
 ): Promise<void> {
-  const namespace = observed.metadata.namespace ?? '';
   const patch = { metadata: { labels: labelsAt(from + 1) }, data: { version: String(from + 1) } };
-  let object = observed;
-  for (let tries = 1; ; tries++) {
-    try {
-      await writer.patch(object, patch);
-      return;
-    } catch (error) {
-      if (!(error instanceof ApiError)) throw error;
-      const outdated = error.saysOutdated(object.metadata.name);
-      if (!outdated && !error.replyLost) throw error;
-      const stamp = await readAgain();
-      if (error.replyLost && stamp.version === from + 1) return;
-      object = requireStampAt(stamp, from, namespace);
-      if (!outdated || tries === MOST_CONFLICTS) throw error;
-    }
-  }
+  await run.keep(async (reader, replyLost) => {
+    const stamp = await seeStamp(agenda, reader);
+    if (replyLost && stamp.version === from + 1) return {};
+    return { changes: update(requireStampAt(stamp, from, agenda.namespace), patch, 'stamp') };
+  }, stage);
+  agenda.stamp = from + 1;
 }

@@ -5,12 +5,14 @@ import { findRelease } from '../../cozystack/releases.ts';
 import type { Stamp } from '../../cozystack/stamp.ts';
 import type { Reader } from '../../kube/reader.ts';
 import { type JournalEntry, readJournal } from './journal.ts';
+import { readLockHolder } from '../../operation/lock-holder.ts';
+import { migrationLock } from './lock.ts';
 import { type Mode, routeOf } from './route.ts';
 import type { Scope, Target } from './settings.ts';
 import { numberingWarnings, slotsBetween } from './slots.ts';
 import { describeStamp } from './stamping.ts';
-import { readSurvey } from './survey.ts';
-import { isSuspendedByPlugin, readPlatformRelease } from './suspension.ts';
+import { readMigrationState } from './state.ts';
+import { isSuspendedByPlugin, readPlatformRelease } from '../../cozystack/suspension.ts';
 
 export interface Status {
   namespace: string;
@@ -38,20 +40,21 @@ function stateOf(stamp: Stamp, target: Target | undefined): Status['state'] {
 
 export async function readStatus(reader: Reader, scope: Scope, asked: Target | undefined): Promise<Status> {
   const { namespace, table } = scope;
-  const [survey, platform, journal] = await Promise.all([
-    readSurvey(reader, scope),
+  const [state, platform, journal, lockHolder] = await Promise.all([
+    readMigrationState(reader, scope),
     readPlatformRelease(reader, namespace),
     readJournal(reader, namespace),
+    readLockHolder(reader, migrationLock(namespace)),
   ]);
-  const { stamp, requested, hook } = survey;
-  const target = asked ?? (await survey.clusterTarget());
+  const { stamp, requested, hook } = state;
+  const target = asked ?? (await state.clusterTarget());
   const numbering = { table, requested, target };
   const slots = stamp.version !== null && target ? slotsBetween(numbering, stamp.version, target.version) : [];
 
   const warnings = numberingWarnings(numbering);
   if (stamp.state === 'invalid') warnings.push(finding('invalid-stamp', stamp.object, `it ${describeStamp(stamp)}`));
   if (!Array.isArray(journal)) warnings.push(journal);
-  if (platform && isSuspendedByPlugin(platform) && survey.lockHolder === null) {
+  if (platform && isSuspendedByPlugin(platform) && lockHolder === null) {
     warnings.push(
       finding('left-suspended', platform, 'an earlier run left it suspended; the next one that succeeds resumes it'),
     );
@@ -68,7 +71,7 @@ export async function readStatus(reader: Reader, scope: Scope, asked: Target | u
       slots.map(async (slot) => ({ slot: slot.slot, name: slot.name, mode: (await routeOf(slot, reader)).mode })),
     ),
     hookActive: hook !== undefined && !hasEnded(hook),
-    lockHolder: survey.lockHolder,
+    lockHolder,
     platformSuspended: platform !== undefined && isSuspended(platform),
     warnings,
     journal: Array.isArray(journal) ? journal : null,

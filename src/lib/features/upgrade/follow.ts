@@ -1,13 +1,11 @@
 // `--wait` and `--watch`: repeats the pass, as the controller would.
 import { formatDuration } from '../../base/duration.ts';
 import { attempt, Failure } from '../../base/errors.ts';
-import type { Reporter } from '../../report/reporter.ts';
 import { someOf } from '../../base/words.ts';
-import type { Change } from '../../operation/change.ts';
+import type { Run } from '../../operation/operation.ts';
 import { describeFinding } from '../../report/finding.ts';
-import type { Cluster } from '../../kube/cluster.ts';
 import { poll } from '../../base/poll.ts';
-import { PlanGone, runPass, surveyAgain, WriteRefused } from './pass.ts';
+import { FIRST_PASS, LATER_PASSES, type Pass, PlanGone, planPass, runPass, surveyAgain, WriteRefused } from './pass.ts';
 import type { PlanSource } from './plan/source.ts';
 import { watchPlanFile } from './plan/watch.ts';
 import { type GroupProgress, groupsIn, namesIn } from './progress.ts';
@@ -24,11 +22,9 @@ export interface Following {
   /** Counts from before the first pass. */
   timeoutMs: number | undefined;
   intervalMs: number;
-  reporter: Reporter;
-  onSurvey(current: Survey): void;
 }
 
-export interface Outcome {
+interface Ending {
   /** The last state that could be read. */
   last: Survey;
   failure?: Failure;
@@ -67,31 +63,31 @@ function timedOut(last: Survey, timeoutMs: number, problems: readonly string[]):
 
 /** Makes the first pass, which is never cut short and whose failure is thrown, and then the others. */
 export async function follow(
-  cluster: Cluster,
+  run: Run,
   request: Request,
-  first: Survey,
-  applied: Change[],
-  options: Following,
-): Promise<Outcome> {
-  const { wait, watch, timeoutMs, intervalMs, reporter } = options;
+  first: Pass,
+  { wait, watch, timeoutMs, intervalMs }: Following,
+  onSurvey: (current: Survey) => void,
+): Promise<Ending> {
+  const { reporter } = run;
   const started = performance.now();
-  const accept = (source: PlanSource) => loadPlan(source, first.executor, request.to);
+  const accept = (source: PlanSource) => loadPlan(source, first.before.executor, request.to);
   const reload = watch && request.file ? watchPlanFile(watch, request.file, accept, reporter) : undefined;
-  let last = await runPass(cluster, request, first, applied);
+  let last = await runPass(run, FIRST_PASS, request, first);
   let problems = last.blockers.map(describeFinding);
   let unread = false;
 
-  async function pass(within: Cluster): Promise<void> {
+  async function pass(within: Run): Promise<void> {
     const current = { ...request, file: (await reload?.()) ?? request.file };
     // The problem may be a kind that is being installed.
     if (problems.length) within.reader.rediscover();
     last = await surveyAgain(within.reader, current, last);
-    last = await runPass(within, current, last, applied);
+    last = await runPass(within, LATER_PASSES, current, planPass(last));
   }
 
   /** A control plane that is being upgraded does not always answer, so most failures only skip a pass. */
   async function tryPass(signal: AbortSignal): Promise<Failure | undefined> {
-    const result = await attempt(pass(cluster.until(signal)));
+    const result = await attempt(pass(run.within(signal)));
     signal.throwIfAborted();
     if (!result.ok && (result.error instanceof PlanGone || (wait && result.error instanceof WriteRefused)))
       return result.error;
@@ -108,18 +104,18 @@ export async function follow(
 
   let round = 0;
   const remainingMs = timeoutMs === undefined ? undefined : Math.max(timeoutMs - (performance.now() - started), 0);
-  const outcome = await poll<Outcome>(
-    { timeoutMs: remainingMs, intervalMs, signal: cluster.signal },
+  const ending = await poll<Ending>(
+    { timeoutMs: remainingMs, intervalMs, signal: run.cluster.signal },
     async (signal) => {
       const fatal = round++ ? await tryPass(signal) : undefined;
       if (fatal) return { last, failure: fatal };
-      options.onSurvey(last);
+      onSurvey(last);
       if (!wait || unread) return undefined;
       const failure = deadEnd(last);
       return failure || (last.finished && !problems.length) ? { last, failure } : undefined;
     },
   );
-  if (outcome) return outcome;
+  if (ending) return ending;
   const isKnownFinished = () => !wait && !unread && last.finished;
   return isKnownFinished() ? { last } : { last, failure: timedOut(last, timeoutMs ?? 0, problems) };
 }

@@ -7,7 +7,8 @@ import type { Reader } from '../../kube/reader.ts';
 import type { Executor, Site } from './executors/executor.ts';
 import { candidates, chooseExecutor } from './executors/index.ts';
 import { findPlanObject } from './plan/plan-object.ts';
-import { findRecord, isBookkeeping, openRecord } from './plan/record.ts';
+import { isBookkeeping } from '../../operation/change.ts';
+import { findRecord, openRecord } from './plan/record.ts';
 import { derivedSource, type PlanSource, storedSource } from './plan/source.ts';
 
 /** What the operator said about the plan. */

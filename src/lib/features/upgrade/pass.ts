@@ -1,10 +1,9 @@
 // One reconcile pass.
 import { Failure } from '../../base/errors.ts';
-import { applyTasks, reconcile, throwIfFailed } from '../../operation/apply.ts';
 import type { Change } from '../../operation/change.ts';
-import { changesOf } from '../../operation/plan.ts';
+import { changesOf, planOf } from '../../operation/plan.ts';
 import { ApiError } from '../../kube/api-error.ts';
-import type { Cluster } from '../../kube/cluster.ts';
+import type { Run, Stage } from '../../operation/operation.ts';
 import { kubectl } from '../../kube/command-lines.ts';
 import type { Reader } from '../../kube/reader.ts';
 import { type Request, type Survey, survey } from './survey.ts';
@@ -23,25 +22,39 @@ export class PlanGone extends Failure {
 /** The API server has turned a write down, and would do so again. */
 export class WriteRefused extends Failure {}
 
-function isRefusal(error: Failure | undefined): error is ApiError {
+function isRefusal(error: unknown): error is ApiError {
   return error instanceof ApiError && [400, 403, 422].includes(error.status ?? 0);
 }
 
-/** What a pass would write. With a blocker, that is nothing. */
-export function changesOfPass(current: Survey): Change[] {
-  const { engine, blockers } = current;
-  if (blockers.length) return [];
-  return [...engine.steps(current).flatMap(changesOf), ...(engine.statusChanges?.(current) ?? [])];
+/** A node cannot be taken back to its old version, nor need the executor's objects be restored: they follow from the plan. */
+export function passStage(title: string, announced = false): Stage {
+  return { name: 'upgrade', title, undo: 'irreversible', backsUp: () => false, announced };
 }
 
-/** Adds each write to `applied`, also when a later one fails. */
-export async function runSteps(cluster: Cluster, steps: readonly Step[], applied: Change[]): Promise<void> {
-  for (const { tasks, settle } of steps) {
-    const results = await applyTasks(cluster, settle && tasks.length ? await settle(cluster.reader) : tasks);
-    for (const result of results) applied.push(...result.applied);
-    const refused = results.map(({ error }) => error).find(isRefusal);
-    if (refused) throw new WriteRefused(refused.message, { next: refused.next, cause: refused });
-    throwIfFailed(results);
+export const FIRST_PASS = passStage('the pass');
+/** What they write depends on how far the nodes have come by then. */
+export const LATER_PASSES = passStage('the later passes', true);
+
+export interface Pass {
+  before: Survey;
+  steps: Step[];
+  /** With a blocker, there is none. */
+  changes: Change[];
+}
+
+export function planPass(before: Survey): Pass {
+  const { engine, blockers } = before;
+  if (blockers.length) return { before, steps: [], changes: [] };
+  const steps = engine.steps(before);
+  return { before, steps, changes: [...steps.flatMap(changesOf), ...(engine.statusChanges?.(before) ?? [])] };
+}
+
+export async function runSteps(run: Run, stage: Stage, steps: readonly Step[]): Promise<void> {
+  for (const { tasks, settle } of steps.filter((step) => step.tasks.length)) {
+    await run.apply(stage, { tasks: settle ? await settle(run.reader) : tasks }).catch((error: unknown) => {
+      const refused = error instanceof Failure && [error, error.cause].find(isRefusal);
+      throw refused ? new WriteRefused(refused.message, { next: refused.next, cause: refused }) : error;
+    });
   }
 }
 
@@ -53,15 +66,20 @@ export async function surveyAgain(reader: Reader, request: Request, before: Surv
   return now;
 }
 
-/** Carries out the pass that `before` calls for, and gives the cluster as it is afterwards. */
-export async function runPass(cluster: Cluster, request: Request, before: Survey, applied: Change[]): Promise<Survey> {
-  if (!changesOfPass(before).length) return before;
-  await runSteps(cluster, before.engine.steps(before), applied);
+/** Gives the cluster as it is afterwards. */
+export async function runPass(
+  run: Run,
+  stage: Stage,
+  request: Request,
+  { before, steps, changes }: Pass,
+): Promise<Survey> {
+  if (!changes.length) return before;
+  await runSteps(run, stage, steps);
   let after = before;
-  const recorded = await reconcile(cluster, async (reader) => {
+  const noteProgress = async (reader: Reader) => {
     after = await surveyAgain(reader, request, before);
     return { changes: after.engine.statusChanges?.(after) };
-  });
-  applied.push(...recorded);
+  };
+  await run.apply({ ...stage, announced: true }, planOf(await noteProgress(run.reader), noteProgress));
   return after;
 }

@@ -1,23 +1,18 @@
 // The JSON that scripts read.
 import { groupBy } from '../../base/collections.ts';
-import { type Change, type ChangeRecord, recordOf } from '../../operation/change.ts';
-import { idOf } from '../../kube/objects.ts';
-import { isBookkeeping } from './plan/record.ts';
+import type { ChangeRecord } from '../../operation/summary.ts';
 import type { Survey } from './survey.ts';
 
-/** One entry for each object, however many writes it took, and none for the plugin's bookkeeping. */
-export function changeRecords(changes: readonly Change[]): ChangeRecord[] {
-  const listed = changes.filter(({ object }) => !isBookkeeping(object));
-  return [...groupBy(listed, ({ object }) => idOf(object)).values()].flatMap((writes) => {
-    const decisive = writes.findLast(({ action }) => action !== 'update') ?? writes[0];
-    return decisive ? [recordOf(decisive)] : [];
+/** One entry for each object, however many writes it took. */
+export function byObject(changes: readonly ChangeRecord[]): ChangeRecord[] {
+  return [...groupBy(changes, ({ object }) => object).values()].flatMap((writes) => {
+    const decisive = writes.findLast(({ action }) => action !== 'update');
+    const fields = writes.flatMap((write) => write.fields ?? []);
+    return decisive ?? writes.slice(0, 1).map((first) => ({ ...first, fields }));
   });
 }
 
-export function reportOf(
-  { plan, executor, engine, summary, groups, blockers, warnings }: Survey,
-  changes?: readonly Change[],
-) {
+export function reportOf({ plan, executor, engine, summary, groups, blockers, warnings }: Survey) {
   const version = plan.spec.kubernetesVersion;
   return {
     plan: plan.metadata.name,
@@ -33,6 +28,5 @@ export function reportOf(
     blockers,
     warnings,
     executorStatus: engine.statuses,
-    ...(changes && { changes: changeRecords(changes) }),
   };
 }

@@ -3,7 +3,7 @@ import type { PlatformContext } from '../../checks/platform/context.ts';
 import type { UpgradePath } from '../../checks/platform/upgrade-path.ts';
 import { PLATFORM_NAMESPACE } from '../../cozystack/platform.ts';
 import { leastTarget } from '../../cozystack/releases.ts';
-import { planStages } from '../../features/migrate/migration.ts';
+import { planParts } from '../../features/migrate/migration.ts';
 import { loadMigration, type Slot, slotsBetween } from '../../features/migrate/slots.ts';
 import { requireValidStamp } from '../../features/migrate/stamping.ts';
 import { changesOf } from '../../operation/plan.ts';
@@ -20,7 +20,7 @@ async function itemsOf(slot: Slot, { reader }: PlatformContext, apps: Apps): Pro
   const migration = await loadMigration(slot);
   if (!migration?.notice) return [];
   const { reason, sentence } = migration.notice;
-  const stages = await planStages(migration, 'run', { reader, namespace: PLATFORM_NAMESPACE, skipBlocked: false });
+  const stages = await planParts(migration, 'run', { reader, namespace: PLATFORM_NAMESPACE, skipBlocked: false });
   return stages.flatMap(changesOf).map(({ object }) => {
     const app = apps.owning(object);
     return {

@@ -1,14 +1,10 @@
 // Carries a plan out: the pools, then the StorageClasses, then MetalLB. Each part needs all of the one before.
-import { indexBy } from '../../../base/collections.ts';
 import { attempt, explain, Failure, Interrupted } from '../../../base/errors.ts';
-import type { Reporter } from '../../../report/reporter.ts';
 import { count } from '../../../base/words.ts';
-import { applyTasks, throwIfFailed } from '../../../operation/apply.ts';
-import { type Change, type ChangeRecord, recordOf } from '../../../operation/change.ts';
-import { describeFinding, finding, type Finding } from '../../../report/finding.ts';
-import type { Task } from '../../../operation/plan.ts';
+import type { Run } from '../../../operation/operation.ts';
+import { finding, Refusal } from '../../../report/finding.ts';
+import { planOf, type Task } from '../../../operation/plan.ts';
 import { ApiError } from '../../../kube/api-error.ts';
-import type { Cluster } from '../../../kube/cluster.ts';
 import { OutcomeUnknown } from '../../../kube/exec.ts';
 import { StorageClass } from '../../../kube/kinds.ts';
 import { list } from '../../../kube/reader.ts';
@@ -17,24 +13,12 @@ import { type Disk, readPools } from '../pools.ts';
 import { warningsOfWrite } from '../replies.ts';
 import { decideClasses } from './classes.ts';
 import { decideMetalLb, waitForMetalLb } from './metallb.ts';
-import { nodeId, type PoolResult, poolsNamed, type PreparePlan, toCreate } from './plan.ts';
+import { nodeId, OBJECTS, poolAction, type PoolResult, POOLS, poolsNamed, type PreparePlan, toCreate } from './plan.ts';
 
 // The client gives up after 300 s, and its own message says more than a cut stream.
 const CREATE_TIMEOUT_MS = 330_000;
 const IN_DOUBT = '; it may have worked';
 const RUN_AGAIN = 'Run the command again: it skips the nodes that have the pool.';
-
-export interface PrepareReport {
-  pools: PoolResult[];
-  changes: ChangeRecord[];
-  warnings: Finding[];
-  blockers: Finding[];
-}
-
-export function reportOf({ pools, warnings, blockers }: PreparePlan, changes: readonly Change[]): PrepareReport {
-  const distinct = [...indexBy(warnings, describeFinding).values()];
-  return { pools, changes: changes.map(recordOf), warnings: distinct, blockers: [...blockers] };
-}
 
 function mayHaveWorked(error: Failure): boolean {
   return error instanceof OutcomeUnknown || (error instanceof ApiError && error.replyLost);
@@ -45,29 +29,21 @@ function settle(entry: PoolResult, error: string | null): void {
   entry.error = error;
 }
 
-/** One run of a plan. It keeps what was done, which is reported however the run ends. */
+/** One run of a plan. It keeps each pool's result in the plan, which is reported however the run ends. */
 export class Preparation {
   readonly #linstor: Linstor;
   readonly #pools: PoolResult[];
-  readonly #warnings: Finding[];
-  readonly #applied: Change[] = [];
 
   constructor(
-    private readonly cluster: Cluster,
+    private readonly run: Run,
     namespace: string,
     private readonly plan: PreparePlan,
-    private readonly reporter: Reporter,
   ) {
-    this.#linstor = linstorIn(cluster, namespace);
-    this.#pools = plan.pools.map((pool) => ({ ...pool }));
-    this.#warnings = [...plan.warnings];
+    this.#linstor = linstorIn(run, namespace);
+    this.#pools = plan.pools;
   }
 
-  get report(): PrepareReport {
-    return reportOf({ ...this.plan, pools: this.#pools, warnings: this.#warnings }, this.#applied);
-  }
-
-  async run(timeoutMs: number): Promise<void> {
+  async carryOut(timeoutMs: number): Promise<void> {
     const { request, replicas } = this.plan;
     const { pool, metalLbAddresses } = request;
     await this.#createPools().catch((error: unknown) => {
@@ -80,7 +56,7 @@ export class Preparation {
     });
     await this.#write(async (reader) => decideClasses(await list(reader, StorageClass), { pool, replicas }));
     if (!metalLbAddresses) return;
-    await waitForMetalLb(this.cluster, timeoutMs, this.reporter);
+    await waitForMetalLb(this.run.cluster, timeoutMs, this.run.reporter);
     await this.#write((reader) => decideMetalLb(reader, metalLbAddresses));
   }
 
@@ -89,7 +65,7 @@ export class Preparation {
     if (!wanted.length) return;
     const { pool } = this.plan.request;
     let done = 0;
-    const showProgress = () => this.reporter.progress(`Creating pool ${pool}`, { done, total: wanted.length });
+    const showProgress = () => this.run.reporter.progress(`Creating pool ${pool}`, { done, total: wanted.length });
     showProgress();
     await Promise.all(
       wanted.map(async (entry) => {
@@ -116,10 +92,12 @@ export class Preparation {
     const { pool, provider } = this.plan.request;
     const create = ['create-device-pool', provider, node, device, '--pool-name', pool, '--storage-pool', pool];
     const words = [...CLIENT, 'physical-storage', ...create];
-    const sent = this.cluster.exec.run(pod.value, { container: CONTROLLER, words, timeoutMs: CREATE_TIMEOUT_MS });
+    const sent = this.run.act(POOLS, poolAction(this.plan.request, { node, device }), ({ exec }) =>
+      exec.run(pod.value, { container: CONTROLLER, words, timeoutMs: CREATE_TIMEOUT_MS }),
+    );
     const answer = await attempt(sent.then(warningsOfWrite));
     if (!answer.ok) return `${answer.error.message}${mayHaveWorked(answer.error) ? IN_DOUBT : ''}`;
-    this.#warnings.push(...answer.value.map((message) => finding('linstor-warning', nodeId(node), message)));
+    for (const message of answer.value) this.run.warn(finding('linstor-warning', nodeId(node), message));
     return null;
   }
 
@@ -135,13 +113,8 @@ export class Preparation {
 
   /** Decides again first. Pools take minutes, and a class that became the default meanwhile would raise no conflict. */
   async #write(decide: Task['replan']): Promise<void> {
-    const { changes = [], warnings = [], blockers = [] } = await decide(this.cluster.reader);
-    if (blockers.length) {
-      throw new Failure('the cluster changed while the pools were made', { details: blockers.map(describeFinding) });
-    }
-    const results = await applyTasks(this.cluster, [{ changes, replan: decide }]);
-    this.#applied.push(...results.flatMap(({ applied }) => applied));
-    this.#warnings.push(...warnings, ...results.flatMap((result) => result.warnings));
-    throwIfFailed(results);
+    const plan = planOf(await decide(this.run.reader, false), decide);
+    if (plan.blockers.length) throw new Refusal('the cluster changed while the pools were made', plan.blockers);
+    await this.run.apply(OBJECTS, plan);
   }
 }

@@ -1,8 +1,8 @@
 // What `prepare` would do. Only list commands are run for it.
 import { groupBy, indexBy, unique } from '../../../base/collections.ts';
-import { Failure } from '../../../base/errors.ts';
+import type { Stage } from '../../../operation/operation.ts';
 import { count, someOf } from '../../../base/words.ts';
-import { finding, type Finding, refusal } from '../../../report/finding.ts';
+import { finding, type Finding } from '../../../report/finding.ts';
 import { type Decision, joinDecisions } from '../../../operation/plan.ts';
 import { Node, StorageClass } from '../../../kube/kinds.ts';
 import { idFor } from '../../../kube/objects.ts';
@@ -104,19 +104,10 @@ export function remedyFor({ blockers }: PreparePlan): string {
   return unique(blockers.flatMap(({ reason }) => REMEDIES[reason] ?? [])).join(' ');
 }
 
-export function refusalOf(plan: PreparePlan): Failure {
-  return refusal(plan.blockers, remedyFor(plan));
-}
+export const POOLS: Stage = { name: 'pools', title: 'the pools', undo: 'irreversible' };
+/** Volumes and addresses come to depend on them. */
+export const OBJECTS: Stage = { name: 'objects', title: 'the classes and addresses', undo: 'irreversible' };
 
-/** A command to LINSTOR carries no precondition, and a prompt can stand open for hours. */
-export async function planAgain(linstor: Linstor, agreed: PreparePlan): Promise<PreparePlan> {
-  const plan = await readPlan(linstor, agreed.request);
-  if (plan.blockers.length) throw refusalOf(plan);
-  const shown = new Set(toCreate(agreed).map(({ node }) => node));
-  const added = toCreate(plan).filter(({ node }) => !shown.has(node));
-  if (!added.length) return plan;
-  throw new Failure('a pool has gone since the plan was shown, so nothing was changed', {
-    details: added.map(({ node }) => nodeId(node)),
-    next: 'Run the command again to see the new plan.',
-  });
+export function poolAction({ pool, provider }: Request, { node, device }: Disk): string {
+  return `overwrite ${device} on ${node} with ${provider} pool ${pool}`;
 }

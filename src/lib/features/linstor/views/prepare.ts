@@ -1,10 +1,9 @@
 import { count } from '../../../base/words.ts';
-import { describeFinding } from '../../../report/finding.ts';
-import type { PrepareReport } from '../prepare/apply.ts';
-import { hasWork, nodeId, type PoolResult, type PreparePlan, remedyFor, toCreate } from '../prepare/plan.ts';
+import type { ChangeRecord } from '../../../operation/summary.ts';
+import { hasWork, nodeId, type PoolResult, type PreparePlan, toCreate } from '../prepare/plan.ts';
 import { bad, type Block, dim, good, sections, strong, table, type Text, warn } from '../../../report/text.ts';
 import { changesView } from '../../../operation/changes-view.ts';
-import { dryRunView, warningsView } from '../../../report/findings-view.ts';
+import { warningsView } from '../../../report/findings-view.ts';
 
 const RESULTS: Record<PoolResult['result'], Text> = {
   exists: dim('exists'),
@@ -31,6 +30,7 @@ export function planView(plan: PreparePlan, wide: boolean): Block[] {
     [['Pool ', strong(pool), ` (${provider})`], table(['NODE', 'DEVICE', 'ACTION'], rows)],
     changesView(plan.changes, wide),
     warningsView(plan.warnings, wide),
+    hasWork(plan) || plan.blockers.length ? [] : ['Nothing to do.'],
   );
 }
 
@@ -40,22 +40,13 @@ export function question(plan: PreparePlan): string {
   return disks ? `Overwrite ${count(disks, 'disk')} and create ${all}?` : `Create ${all}?`;
 }
 
-/** The end of a run that ends with its plan. */
-export function unchangedView(plan: PreparePlan): Block[] {
-  if (plan.blockers.length) return [...dryRunView(plan.blockers), [strong('Next: '), remedyFor(plan)]];
-  return hasWork(plan) ? dryRunView() : ['', 'Nothing to do.'];
-}
-
-export function resultView({ pools, changes, warnings }: PrepareReport, shown: PreparePlan, wide: boolean): Block[] {
+export function resultView({ pools, changes }: { pools: PoolResult[]; changes: ChangeRecord[] }): Block[] {
   const rows = pools.map(({ node, device, result }) => [node, device, RESULTS[result]]);
-  const known = new Set(shown.warnings.map(describeFinding));
-  const fresh = warnings.filter((warning) => !known.has(describeFinding(warning)));
   return [
     '',
     ...sections(
-      toCreate(shown).length ? [table(['NODE', 'DEVICE', 'RESULT'], rows)] : [],
+      pools.some(({ result }) => result !== 'exists') ? [table(['NODE', 'DEVICE', 'RESULT'], rows)] : [],
       changes.map(({ object }) => [good('Created '), object]),
-      warningsView(fresh, wide),
     ),
   ];
 }

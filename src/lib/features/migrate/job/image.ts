@@ -5,8 +5,8 @@ import { containersOf, envOf, imageTag } from '../../../cozystack/images.ts';
 import { parseVersionNumber } from '../../../cozystack/stamp.ts';
 import { findRelease, type ReleaseTable } from '../../../cozystack/releases.ts';
 import { type Finding, finding } from '../../../report/finding.ts';
-import type { Step } from '../preview.ts';
-import type { Survey } from '../survey.ts';
+import type { Step } from '../agenda.ts';
+import type { MigrationState } from '../state.ts';
 
 /** It gets cluster-admin, so a tag that can be moved will not do. */
 export function isPinned(image: string): boolean {
@@ -14,9 +14,9 @@ export function isPinned(image: string): boolean {
 }
 
 /** The release's own image. One left by an earlier upgrade may lack the script, or number it differently. */
-export async function discoverImage(survey: Survey, slot: number): Promise<string | undefined> {
-  const [revision, clusterTarget] = await Promise.all([survey.revision(), survey.clusterTarget()]);
-  const [hook] = containersOf(survey.hook);
+export async function discoverImage(state: MigrationState, slot: number): Promise<string | undefined> {
+  const [revision, clusterTarget] = await Promise.all([state.revision(), state.clusterTarget()]);
+  const [hook] = containersOf(state.hook);
   const candidates = [
     await revision?.settings(),
     { image: stringAt(hook, 'image'), target: parseVersionNumber(envOf(hook, 'TARGET_VERSION')) },

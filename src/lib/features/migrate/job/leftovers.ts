@@ -1,9 +1,8 @@
 // A delegated Job's cluster-admin must not outlive it, even if the run that started it was killed.
 import { listAt, stringAt } from '../../../base/json.ts';
-import { reconcile } from '../../../operation/apply.ts';
 import { BOOKKEEPING, type Change, remove } from '../../../operation/change.ts';
 import { hasEnded } from '../../../cozystack/hook.ts';
-import type { Cluster } from '../../../kube/cluster.ts';
+import type { Run } from '../../../operation/operation.ts';
 import { ClusterRoleBinding, Job, ServiceAccount } from '../../../kube/kinds.ts';
 import type { Observed } from '../../../kube/objects.ts';
 import { list, type Reader } from '../../../kube/reader.ts';
@@ -31,6 +30,6 @@ export async function readEarlierJobs(reader: Reader, namespace: string): Promis
   return { running, leftovers };
 }
 
-export async function removeLeftovers(cluster: Cluster, namespace: string): Promise<void> {
-  await reconcile(cluster, async (reader) => ({ changes: (await readEarlierJobs(reader, namespace)).leftovers }));
+export async function removeLeftovers(run: Run, namespace: string): Promise<void> {
+  await run.keep(async (reader) => ({ changes: (await readEarlierJobs(reader, namespace)).leftovers }));
 }

@@ -1,13 +1,11 @@
 // Starts a delegated Job, and follows it to its end.
 import { formatDuration } from '../../../base/duration.ts';
 import { Failure, Interrupted, type NextStep, withAdvice } from '../../../base/errors.ts';
-import type { Reporter } from '../../../report/reporter.ts';
-import { reconcile } from '../../../operation/apply.ts';
 import { type Change, create, remove } from '../../../operation/change.ts';
 import type { Finding } from '../../../report/finding.ts';
 import { effectivePatch } from '../../../kube/merge-patch.ts';
 import { hasEnded } from '../../../cozystack/hook.ts';
-import type { Cluster } from '../../../kube/cluster.ts';
+import type { Run } from '../../../operation/operation.ts';
 import { kubectl } from '../../../kube/command-lines.ts';
 import { conditionOf, idOf, isTrue, type KubeObject, type Observed } from '../../../kube/objects.ts';
 import { reread } from '../../../kube/reader.ts';
@@ -19,22 +17,22 @@ const POLL_MS = 1000;
 const RUNS_ON = { details: ['The Job runs on, and the next run follows it.'] };
 
 /** Creates `wanted`, replacing an object of its name unless that one `willDo`. */
-function ensure(cluster: Cluster, wanted: KubeObject, willDo: (existing: Observed) => boolean): Promise<Change[]> {
-  return reconcile(cluster, async (reader) => {
+function ensure(run: Run, wanted: KubeObject, willDo: (existing: Observed) => boolean): Promise<Change[]> {
+  return run.keep(async (reader) => {
     const existing = await reread(reader, wanted);
     if (existing && willDo(existing)) return {};
     return { changes: [...(existing ? remove(existing, 'replace') : []), ...create(wanted, 'delegate')] };
   });
 }
 
-export async function startJob(cluster: Cluster, order: JobOrder): Promise<KubeObject> {
+export async function startJob(run: Run, order: JobOrder): Promise<KubeObject> {
   for (const wanted of [accountFor(order), bindingFor(order)]) {
-    await ensure(cluster, wanted, (existing) => !effectivePatch(existing, wanted));
+    await ensure(run, wanted, (existing) => !effectivePatch(existing, wanted));
   }
   const job = jobFor(order);
-  const ended = await reread(cluster.reader, job);
+  const ended = await reread(run.reader, job);
   // Only the Job from before is replaced: one made by a create whose reply was lost may have ended already.
-  await ensure(cluster, job, ({ metadata }) => metadata.uid !== ended?.metadata.uid);
+  await ensure(run, job, ({ metadata }) => metadata.uid !== ended?.metadata.uid);
   return job;
 }
 
@@ -45,20 +43,16 @@ export function howToReadLog({ metadata }: KubeObject): NextStep {
 export interface Following {
   /** No limit unless given. */
   timeoutMs: number | undefined;
-  reporter: Reporter;
   warn: (warning: Finding) => void;
 }
 
 /** Returns the Job once it is Complete. Any other end, and the time-out, throw. */
-export async function followJob(
-  cluster: Cluster,
-  job: KubeObject,
-  { timeoutMs, reporter, warn }: Following,
-): Promise<Observed> {
+export async function followJob(run: Run, job: KubeObject, { timeoutMs, warn }: Following): Promise<Observed> {
+  const { cluster, reporter } = run;
   const id = idOf(job);
   const log = new JobLog(reporter);
   const ended = await poll({ timeoutMs, intervalMs: POLL_MS, signal: cluster.signal }, async (signal) => {
-    const { reader } = cluster.until(signal);
+    const { reader } = run.within(signal);
     const current = await reread(reader, job);
     if (!current) throw new Failure(`${id} was deleted before it ended`);
     await log.catchUp(reader, current, hasEnded(current));

@@ -3,25 +3,24 @@ import { hasEnded } from '../../../cozystack/hook.ts';
 import { attempt, Failure } from '../../../base/errors.ts';
 import { describeFinding } from '../../../report/finding.ts';
 import { idOf, type KubeObject, type Observed } from '../../../kube/objects.ts';
-import { record as addToJournal } from '../journal.ts';
-import type { Step } from '../preview.ts';
+import type { Run } from '../../../operation/operation.ts';
+import { type Agenda, jobAction, stageOf, type Step } from '../agenda.ts';
+import { addToJournal } from '../journal.ts';
 import type { Route } from '../route.ts';
-import { refuseIf, type Run, seeStamp } from '../run.ts';
-import type { SlotRecord } from '../slot-record.ts';
+import type { SlotLog } from '../slot-log.ts';
 import { loadMigration, type Slot } from '../slots.ts';
 import { USUAL_WORK } from '../slot-table.ts';
-import { describeStamp, stampId } from '../stamping.ts';
+import { describeStamp, seeStamp, stampId } from '../stamping.ts';
 import { removeLeftovers } from './leftovers.ts';
 import { followJob, howToReadLog, startJob } from './lifecycle.ts';
 import { subjectsOf } from './objects.ts';
 import { ETCD_SLOT, owedBlockers, readOwedCheck } from './owed-check.ts';
 import { isEtcdSnapshotWaived } from './waiver.ts';
 
-async function requireWorkDone(run: Run, slot: Slot, job: Observed): Promise<void> {
-  const { reader } = run.cluster;
-  const stamp = await seeStamp(run, reader);
+async function requireWorkDone({ reader }: Run, agenda: Agenda, slot: Slot, job: Observed): Promise<void> {
+  const stamp = await seeStamp(agenda, reader);
   if (stamp.version !== slot.slot + 1) {
-    const found = `${stampId(run.preview.namespace)} ${describeStamp(stamp)}`;
+    const found = `${stampId(agenda.namespace)} ${describeStamp(stamp)}`;
     throw new Failure(`${idOf(job)} is Complete, but ${found}, not ${slot.slot + 1}`, howToReadLog(job));
   }
   // The script may have installed or removed kinds.
@@ -35,69 +34,83 @@ async function requireWorkDone(run: Run, slot: Slot, job: Observed): Promise<voi
   });
 }
 
-async function seeThrough(run: Run, slot: Slot, record: SlotRecord, start: () => Promise<KubeObject>): Promise<void> {
-  const { cluster, cleanUp, preview, reporter, timeoutMs } = run;
-  await record.open();
+async function followToItsEnd(
+  run: Run,
+  agenda: Agenda,
+  slot: Slot,
+  log: SlotLog,
+  start: () => Promise<KubeObject>,
+): Promise<void> {
+  const { cleanUp } = run;
+  const { namespace, timeoutMs } = agenda;
+  await log.open();
   try {
-    const job = await followJob(cluster, await start(), { timeoutMs, reporter, warn: (one) => record.warn([one]) });
-    await requireWorkDone(run, slot, job);
+    const job = await followJob(run, await start(), { timeoutMs, warn: log.warn });
+    await requireWorkDone(run, agenda, slot, job);
   } catch (error) {
     // A Job that failed may have stamped all the same. The first failure is the one to report.
-    await attempt(seeStamp(run, cleanUp.reader));
-    const removal = await attempt(removeLeftovers(cleanUp, preview.namespace));
-    if (!removal.ok) reporter.warn(`the next run must delete the Job's cluster-admin: ${removal.error.message}`);
+    await attempt(seeStamp(agenda, cleanUp.reader));
+    const removal = await attempt(removeLeftovers(cleanUp, namespace));
+    if (!removal.ok) run.reporter.warn(`the next run must delete the Job's cluster-admin: ${removal.error.message}`);
     throw error;
   }
-  await removeLeftovers(cleanUp, preview.namespace);
+  await removeLeftovers(cleanUp, namespace);
 }
 
-export function rejoinJob(run: Run, slot: Slot, job: Observed, record: SlotRecord): Promise<void> {
-  return seeThrough(run, slot, record, () => Promise.resolve(job));
+/** The run that started the Job had the consent for it. It is recorded all the same, since it moves the stamp. */
+export function rejoinJob(run: Run, agenda: Agenda, slot: Slot, job: Observed, log: SlotLog): Promise<void> {
+  const stage = { ...stageOf(slot, agenda.namespace, 'irreversible'), announced: true };
+  return run.act(stage, `follow ${idOf(job)}`, () =>
+    followToItsEnd(run, agenda, slot, log, () => Promise.resolve(job)),
+  );
 }
 
 export async function delegateSlot(
   run: Run,
+  agenda: Agenda,
   { slot, image }: Step,
   { migration, subjects }: Extract<Route, { mode: 'delegated' }>,
-  record: SlotRecord,
+  log: SlotLog,
 ): Promise<void> {
-  const { cluster, preview } = run;
+  const { namespace } = agenda;
   if (!image) throw new Failure('it needs a new Job, which the plan that was shown did not have');
-  const checks = await migration?.delegation?.checkBefore(cluster.reader);
-  record.warn(checks?.warnings ?? []);
-  refuseIf(checks?.blockers ?? []);
-  const skipEtcdSnapshot = await isEtcdSnapshotWaived(cluster.reader);
-  const order = { namespace: preview.namespace, slot: slot.slot, image, skipEtcdSnapshot, subjects };
-  await seeThrough(run, slot, record, () => startJob(cluster, order));
+  const checks = await migration?.delegation?.checkBefore(run.reader);
+  checks?.warnings.forEach(log.warn);
+  run.refuseIf(checks?.blockers ?? []);
+  const order = {
+    namespace,
+    slot: slot.slot,
+    image,
+    skipEtcdSnapshot: await isEtcdSnapshotWaived(run.reader),
+    subjects,
+  };
+  await run.act(stageOf(slot, namespace, 'irreversible'), jobAction(slot, image), () =>
+    followToItsEnd(run, agenda, slot, log, () => startJob(run, order)),
+  );
 }
 
 /** Makes the check that an earlier run left unmade or failed, once its Job has ended, and notes that it has passed. */
-export async function makeOwedCheck(run: Run): Promise<void> {
-  const { cluster, cleanUp, report, by, warn } = run;
-  const { namespace } = run.preview;
-  let owed = await readOwedCheck(cluster.reader, namespace);
+export async function makeOwedCheck(run: Run, { namespace, timeoutMs }: Agenda): Promise<void> {
+  let owed = await readOwedCheck(run.reader, namespace);
   if (owed && !hasEnded(owed.job)) {
-    await followJob(cluster, owed.job, { timeoutMs: run.timeoutMs, reporter: run.reporter, warn }).finally(() =>
-      removeLeftovers(cleanUp, namespace),
+    await followJob(run, owed.job, { timeoutMs, warn: (warning) => run.warn(warning) }).finally(() =>
+      removeLeftovers(run.cleanUp, namespace),
     );
-    cluster.reader.rediscover();
-    owed = await readOwedCheck(cluster.reader, namespace);
+    run.reader.rediscover();
+    owed = await readOwedCheck(run.reader, namespace);
   }
   if (!owed) return;
-  const blockers = owedBlockers(owed);
-  report.blockers.push(...blockers);
-  refuseIf(blockers);
-  const warning = await addToJournal(cleanUp, namespace, {
+  run.refuseIf(owedBlockers(owed));
+  await addToJournal(run, namespace, {
     slot: ETCD_SLOT,
     name: USUAL_WORK[ETCD_SLOT]?.name ?? null,
     command: 'run',
-    by,
-    at: new Date().toISOString(),
+    by: run.by,
+    at: new Date(run.reader.now()).toISOString(),
     result: 'done',
     created: 0,
     updated: 0,
     deleted: 0,
     warnings: [],
   });
-  if (warning) warn(warning);
 }

@@ -3,14 +3,14 @@ import { OCIRepository, PackageSource } from '../../../cozystack/kinds.ts';
 import { idFor, idOf } from '../../../kube/objects.ts';
 import { find, type Reader } from '../../../kube/reader.ts';
 import { changesOf, type Decision, planOf } from '../../../operation/plan.ts';
-import type { Context, Migration, Stages } from '../migration.ts';
+import type { Context, Migration, Parts } from '../migration.ts';
 import { cannotFreeze, decideFreeze, FROZEN_SOURCE, readHandover } from './http-cache/freeze.ts';
 import { APPLICATION, readInstances } from './http-cache/instances.ts';
 import { planRemoval } from './http-cache/remove.ts';
 
 const FROZEN_ID = idFor(OCIRepository, FROZEN_SOURCE);
 
-async function planWith(reader: Reader, decide: (reader: Reader) => Promise<Decision>): Promise<Stages> {
+async function planWith(reader: Reader, decide: (reader: Reader) => Promise<Decision>): Promise<Parts> {
   return planOf(await decide(reader), decide);
 }
 

@@ -1,7 +1,7 @@
 // Migrations 56 and 60 leave a list of what needs attention where upstream's upgrade guide sends operators for it.
 import type { Reader } from '../../../kube/reader.ts';
 import type { Plan } from '../../../operation/plan.ts';
-import type { Stage } from '../migration.ts';
+import type { Part } from '../migration.ts';
 
 /** The order of `sort` in upstream's scripts. */
 export function bytewise(a: string, b: string): number {
@@ -15,15 +15,15 @@ export function thoseThatFit(entries: readonly string[], bytes: number, extra = 
 }
 
 /** `work`, then its record. A conflict in the work can change what there is to record, so that is then planned again. */
-export function thenRecord(work: readonly Plan[], record: Plan, planAgain: (reader: Reader) => Promise<Plan>): Stage[] {
+export function thenRecord(work: readonly Plan[], record: Plan, planAgain: (reader: Reader) => Promise<Plan>): Part[] {
   let hadConflict = false;
   const watched = work.map((plan) => ({
     ...plan,
     tasks: plan.tasks.map((task) => ({
       ...task,
-      replan(reader: Reader) {
+      replan(reader: Reader, replyLost: boolean) {
         hadConflict = true;
-        return task.replan(reader);
+        return task.replan(reader, replyLost);
       },
     })),
   }));

@@ -1,70 +1,98 @@
-import path from 'node:path';
 import { count } from '../../../base/words.ts';
 import { PLATFORM_RELEASE } from '../../../cozystack/platform.ts';
-import { hasWork, type MigrationReport, type Preview, type RunReport, type Step } from '../preview.ts';
-import { bad, type Block, dim, good, sections, strong, type Text } from '../../../report/text.ts';
+import type { Change } from '../../../operation/change.ts';
 import { changeCounts, changesView } from '../../../operation/changes-view.ts';
+import type { Finding } from '../../../report/finding.ts';
 import { warningsView } from '../../../report/findings-view.ts';
+import { bad, type Block, dim, good, sections, strong, type Text } from '../../../report/text.ts';
+import type { PlannedStep, RunReport } from '../agenda.ts';
+import type { RunAgenda } from '../preview-run.ts';
+import type { Slot } from '../slots.ts';
 
-const OWED_CHECK = 'The check after migration 50 is still owed, and is made first.';
+const title = ({ slot, name }: Pick<Slot, 'slot' | 'name'>): Text => strong(`${slot} ${name ?? '(unknown)'}`);
 
-const title = ({ slot, name }: Pick<MigrationReport, 'slot' | 'name'>): Text =>
-  strong(`${slot} ${name ?? '(unknown)'}`);
-
-function stepSummary({ mode, image, followsJob, changes, blockers }: Step): Text {
-  if (mode === 'hole') return dim('a hole: this release has nothing here');
+function stepSummary({ step: { mode, image, followsJob }, changes, blockers }: PlannedStep): Text {
+  if (mode === 'hole') return dim('this release has no migration of this number');
   if (mode === 'native') return changes.length || blockers.length ? '' : dim('nothing to change');
   if (followsJob) return 'delegated: its Job is already running, and will be followed';
   return image ? `delegated to a Job with cluster-admin, on ${image}` : ['delegated, but ', bad('there is no image')];
 }
 
-function headline(preview: Preview): Text {
-  const { command, from, target, steps } = preview;
-  if (command === 'repair')
-    return hasWork(preview) ? `Repair; the stamp stays at ${from ?? ''}.` : 'Nothing to repair.';
-  if (from === null) return `The stamp is created at ${target ?? ''}.`;
-  if (!steps.length) return `The stamp is at ${from}: no migration is pending.`;
-  return `${count(steps.length, 'migration')} from stamp ${from} to ${target ?? ''}:`;
+/** Each migration with its changes. */
+export function stepsView(planned: readonly PlannedStep[], wide: boolean): Text[] {
+  const size = planned.reduce((sum, { changes }) => sum + changes.length, 0);
+  return planned.flatMap((each) => [
+    [title(each.step.slot), '  ', stepSummary(each)],
+    ...changesView(each.changes, wide, size),
+    ...warningsView(each.step.warnings, wide, '  '),
+  ]);
 }
 
-export function previewView(preview: Preview, wide: boolean): Block[] {
-  const { namespace, steps, chores } = preview;
-  const changes = [...steps.flatMap((step) => step.changes), ...chores];
-  const held = `HelmRelease ${namespace}/${PLATFORM_RELEASE} is suspended meanwhile, and ${preview.keepsSuspended ? 'stays so' : 'resumed after success'}.`;
+/** A Job's changes cannot be shown, so a plan that has one never reads "no changes". */
+export function planLine(planned: readonly PlannedStep[], others: readonly Change[], wide: boolean): Text {
+  const changes = [...planned.flatMap((each) => each.changes), ...others];
+  const jobs = planned.filter(({ step }) => step.mode === 'delegated').length;
+  const unseen = `${count(jobs, 'Job')} with cluster-admin, whose changes cannot be shown`;
+  if (!jobs) return ['Plan: ', changeCounts(changes, wide), '.'];
+  return ['Plan: ', changes.length ? [changeCounts(changes, wide), ', and '] : '', unseen, '.'];
+}
+
+function headline({ from, target, steps }: RunAgenda): Text {
+  if (from === null) return `The stamp is created at ${target}.`;
+  if (!steps.length) return `The stamp is at ${from}: no migration is pending.`;
+  return `${count(steps.length, 'migration')} from stamp ${from} to ${target}:`;
+}
+
+interface RunPlan {
+  planned: readonly PlannedStep[];
+  /** The first stamp, and what an earlier run left behind. */
+  otherChanges: readonly Change[];
+  warnings: readonly Finding[];
+}
+
+export function runPreviewView(
+  agenda: RunAgenda,
+  { planned, otherChanges, warnings }: RunPlan,
+  wide: boolean,
+): Block[] {
+  const { namespace, keepsSuspended, holdsPlatform, owesCheck } = agenda;
+  const held = `HelmRelease ${namespace}/${PLATFORM_RELEASE} is suspended meanwhile, and ${keepsSuspended ? 'stays so' : 'resumed after success'}.`;
   return sections(
-    [headline(preview), ...(preview.owesCheck ? [OWED_CHECK] : [])],
-    steps.flatMap((step) => [
-      [title(step.slot), '  ', stepSummary(step)],
-      ...changesView(step.changes, wide, changes.length),
-      ...warningsView(step.warnings, wide, '  '),
-    ]),
-    changesView(chores, wide),
-    hasWork(preview) ? [['Plan: ', changeCounts(changes, wide), '.'], ...(preview.holdsPlatform ? [held] : [])] : [],
-    warningsView(preview.warnings, wide),
+    [headline(agenda), ...(owesCheck ? ['The check after migration 50 is still owed, and is made first.'] : [])],
+    stepsView(planned, wide),
+    changesView(otherChanges, wide),
+    planned.length + otherChanges.length
+      ? [planLine(planned, otherChanges, wide), ...(holdsPlatform ? [held] : [])]
+      : [],
+    warningsView(warnings, wide),
   );
 }
 
-export function stepEndView(step: MigrationReport): Text {
-  const { result, changes } = step;
-  const written = changes.length ? dim(`  ${count(changes.length, 'change')}`) : '';
-  return [result === 'done' ? good('done   ') : bad('failed '), title(step), written];
+export function repairPreviewView(
+  stamp: number,
+  planned: PlannedStep,
+  warnings: readonly Finding[],
+  wide: boolean,
+): Block[] {
+  const hasWork = planned.changes.length > 0;
+  return sections(
+    [hasWork ? `Repair; the stamp stays at ${stamp}.` : 'Nothing to repair.'],
+    stepsView([planned], wide),
+    hasWork ? [planLine([planned], [], wide)] : [],
+    warningsView(warnings, wide),
+  );
 }
 
-export function backupsView({ migrations }: RunReport): Text[] {
-  const files = migrations.flatMap(({ backup }) => backup ?? []);
-  const [first] = files;
-  if (first === undefined) return [];
-  return [files.length === 1 ? `Backup: ${first}` : `Backups: ${files.length} files in ${path.dirname(first)}`];
-}
-
-export function outcomeView({ target, stamp, migrations }: RunReport): Block[] {
-  const written = migrations.reduce((sum, { changes }) => sum + changes.length, 0);
-  const where = `the stamp ${target === null ? 'stays' : 'is'} at ${stamp ?? 'none'}`;
+export function stepEndView(slot: Pick<Slot, 'slot' | 'name'>, result: 'done' | 'failed', written: number): Text {
   return [
-    [
-      good('Done: '),
-      migrations.length ? `${count(written, 'change')} in ${count(migrations.length, 'migration')}; ` : '',
-      `${where}.`,
-    ],
+    result === 'done' ? good('done   ') : bad('failed '),
+    title(slot),
+    written ? dim(`  ${count(written, 'change')}`) : '',
   ];
+}
+
+export function doneView({ target, stamp, migrations }: RunReport): Block[] {
+  const written = migrations.reduce((sum, { changes }) => sum + changes.length, 0);
+  const work = migrations.length ? `${count(written, 'change')} in ${count(migrations.length, 'migration')}; ` : '';
+  return [[good('Done: '), `${work}the stamp ${target === null ? 'stays' : 'is'} at ${stamp ?? 'none'}.`]];
 }

@@ -3,11 +3,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Failure } from '../../../base/errors.ts';
 import { parseJson, stringAt, valueAt } from '../../../base/json.ts';
-import { BOOKKEEPING, create, update } from '../../../operation/change.ts';
+import { BOOKKEEPING, isBookkeeping, create, update } from '../../../operation/change.ts';
 import { type Finding, finding } from '../../../report/finding.ts';
 import type { Task } from '../../../operation/plan.ts';
 import { ConfigMap } from '../../../kube/kinds.ts';
-import { hasLabels, idOf, type KubeObject, type Observed } from '../../../kube/objects.ts';
+import { idOf, type KubeObject, type Observed } from '../../../kube/objects.ts';
 import { find, type Reader } from '../../../kube/reader.ts';
 import { ensure, nameTaken, removeEach } from '../tasks.ts';
 import { isSameSpec, manifestOf, type UpgradePlan } from './plan.ts';
@@ -16,10 +16,6 @@ import { type PlanSource, storedSource } from './source.ts';
 const NAME = 'kubectl-cozy-upgrade-plan';
 const VERSION = '1';
 const PLAN_KEY = 'plan.json';
-
-export function isBookkeeping(object: KubeObject): boolean {
-  return hasLabels(object, BOOKKEEPING);
-}
 
 /** Whatever has the record's name, which may be someone else's ConfigMap. */
 export function findRecord(reader: Reader, namespace: string): Promise<Observed | undefined> {

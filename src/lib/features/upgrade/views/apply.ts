@@ -5,12 +5,11 @@ import { count, someOf } from '../../../base/words.ts';
 import type { Change } from '../../../operation/change.ts';
 import { describeFinding } from '../../../report/finding.ts';
 import type { NodeState } from '../progress.ts';
-import { changeRecords } from '../report.ts';
 import type { Survey } from '../survey.ts';
 import { warningsView } from '../../../report/findings-view.ts';
 import type { Reporter } from '../../../report/reporter.ts';
 import { type Block, dim, good, sections, type Text } from '../../../report/text.ts';
-import { changeCounts, changesView, MOST_CHANGES_LISTED } from '../../../operation/changes-view.ts';
+import { changeCounts, shown, shownChangesView } from '../../../operation/changes-view.ts';
 import { adviceView, findingsView, headingView, nodesView, stateText, summaryLine, wavesView } from './report.ts';
 
 /** The daemon's own manifests would push the waves off the screen, so only `-o wide` spells them out. */
@@ -19,12 +18,11 @@ function isBoilerplate({ action, object }: Change): boolean {
 }
 
 export function pendingChangesView(changes: readonly Change[], wide: boolean): Text[] {
-  if (!changes.length) return [];
-  const lines =
-    wide || changes.length > MOST_CHANGES_LISTED
-      ? changesView(changes, wide)
-      : changes.flatMap((change) => changesView([change], wide).slice(0, isBoilerplate(change) ? 1 : undefined));
-  return [['Changes: ', changeCounts(changes, wide)], ...lines];
+  const brief = changes.map((change) => ({
+    ...shown(change),
+    ...(!wide && isBoilerplate(change) && { fields: () => [] }),
+  }));
+  return changes.length ? [['Changes: ', changeCounts(changes, wide)], ...shownChangesView(brief, wide)] : [];
 }
 
 /** Without the blockers: a dry run ends with them, and so does the error of a real one. */
@@ -37,30 +35,34 @@ export function passView(survey: Survey, changes: readonly Change[], wide: boole
   );
 }
 
-export function writtenLine(applied: readonly Change[]): Text {
-  const objects = changeRecords(applied).length;
-  if (!applied.length) return 'Nothing was changed.';
-  return good(objects ? `Changed ${count(objects, 'object')}.` : 'Changed only the stored plan.');
+export function writtenLine(objects: number): Text {
+  return objects ? good(`Changed ${count(objects, 'object')}.`) : "Nothing was changed but the plugin's own notes.";
+}
+
+/** Ends the preview of a run that stops there. */
+export function standingView(survey: Survey, dryRun: boolean): Block[] {
+  const ending = dryRun || survey.blockers.length ? [] : ['Nothing to change now.', ...remindersView(survey)];
+  return ['', ...sections(nodesView(survey), [summaryLine(survey), ...ending])];
 }
 
 /** Follows `passView`, so it repeats no finding of that. */
-export function outcomeView(before: Survey, after: Survey, ending: readonly Block[], wide: boolean): Block[] {
-  const shown = new Set([...before.warnings, ...before.blockers].map(describeFinding));
+export function afterPassView(before: Survey, after: Survey, changed: number, wide: boolean): Block[] {
+  const known = new Set([...before.warnings, ...before.blockers].map(describeFinding));
   const [warnings = [], blockers = []] = [after.warnings, after.blockers].map((found) =>
-    found.filter((item) => !shown.has(describeFinding(item))),
+    found.filter((item) => !known.has(describeFinding(item))),
   );
   return [
     '',
-    ...sections(nodesView(after), findingsView({ warnings, blockers }, wide), [summaryLine(after), ...ending]),
+    ...sections(nodesView(after), findingsView({ warnings, blockers }, wide), [
+      summaryLine(after),
+      writtenLine(changed),
+    ]),
   ];
 }
 
 /** Goes to stderr, so that a run with JSON output says it too. */
-export function remindersView(survey: Survey, dryRun: boolean): Block[] {
-  return adviceView(
-    survey,
-    dryRun ? undefined : { next: 'Waves remain. Run the command again as they finish, or use --wait.' },
-  );
+export function remindersView(survey: Survey): Block[] {
+  return adviceView(survey, { next: 'Waves remain. Run the command again as they finish, or use --wait.' });
 }
 
 /** Logs each change of a node's state and, on a terminal, keeps the waves and the nodes under way in view. */

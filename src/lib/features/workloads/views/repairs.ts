@@ -1,7 +1,7 @@
 // The plan of `adopt-orphans`, and what came of it.
 import { groupBy } from '../../../base/collections.ts';
 import { count } from '../../../base/words.ts';
-import type { Outcome, Result } from '../apply.ts';
+import type { Effects, Result } from '../apply.ts';
 import { leftAlone, type Repair, type RepairPlan, warningsOf, writesOf } from '../plan.ts';
 import { effectOf, totalsAfter } from '../totals.ts';
 import { bad, type Block, good, joined, sections, strong, table, type Text, warn } from '../../../report/text.ts';
@@ -82,17 +82,10 @@ export function planView(plan: RepairPlan, wide: boolean): Block[] {
   );
 }
 
-export function outcomeView({ survey }: RepairPlan, outcome: Outcome, wide: boolean): Block[] {
-  if (!outcome.results.size) return [];
-  const groups = Array.from(groupBy(outcome.results.values(), (result) => result));
+export function effectsView({ survey }: RepairPlan, effects: Effects, wide: boolean): Block[] {
+  if (!effects.results.size) return [];
+  const groups = Array.from(groupBy(effects.results.values(), (result) => result));
   const counts = joined(groups.map(([result, { length }]) => [`${count(length, 'Workload')} `, RESULTS[result]]));
   const asPlanned = groups.every(([result]) => result === 'done');
-  return [
-    '',
-    ...sections(asPlanned ? [] : billsView(survey.totals, outcome.totals, wide, true), [
-      ...warningsView(outcome.warnings, wide),
-      ...(outcome.backup ? [`Backup: ${outcome.backup}`] : []),
-      [counts, '.'],
-    ]),
-  ];
+  return ['', ...sections(asPlanned ? [] : billsView(survey.totals, effects.totals, wide, true), [[counts, '.']])];
 }

@@ -7,7 +7,7 @@ import { find, list, type Reader } from '../../../../kube/reader.ts';
 import { remove } from '../../../../operation/change.ts';
 import { type Decision, planOf } from '../../../../operation/plan.ts';
 import { finding } from '../../../../report/finding.ts';
-import type { Stage } from '../../migration.ts';
+import type { Part } from '../../migration.ts';
 import { APPLICATION, readInstances } from './instances.ts';
 
 const DEFINITION_RELEASE = 'http-cache-rd';
@@ -39,7 +39,7 @@ function unlessInUse(read: (reader: Reader) => Promise<Found>) {
   };
 }
 
-export async function planRemoval(reader: Reader): Promise<Stage[]> {
+export async function planRemoval(reader: Reader): Promise<Part[]> {
   const [application, installed] = await Promise.all([find(reader, Package, APPLICATION), readInstalled(reader)]);
   const decideInstalled = unlessInUse(readInstalled);
   const rest = planOf(removal(installed), decideInstalled);

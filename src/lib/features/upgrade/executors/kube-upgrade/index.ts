@@ -1,6 +1,6 @@
 // kube-upgrade's daemon, for kubeadm on Fedora CoreOS. The plugin stands in for its controller.
 import { indexBy } from '../../../../base/collections.ts';
-import { numberAt, stringAt } from '../../../../base/json.ts';
+import { isHeld } from '../../../../kube/lease.ts';
 import { finding } from '../../../../report/finding.ts';
 import { kubectl } from '../../../../kube/command-lines.ts';
 import { ConfigMap, DaemonSet, Lease, Namespace, Node } from '../../../../kube/kinds.ts';
@@ -15,10 +15,7 @@ import { headingElsewhere, inFlight, isUnderWay, stateOf } from './nodes.ts';
 import { belongsTo, conflicts, partsOf, type Snapshot, stepsOf } from './steps.ts';
 
 async function isControllerRunning(reader: Reader, namespace: string): Promise<boolean> {
-  const lease = await find(reader, Lease, { namespace, name: 'upgrade-controller' });
-  const renewed = Date.parse(stringAt(lease, 'spec', 'renewTime') ?? '');
-  const heldUntil = renewed + (numberAt(lease, 'spec', 'leaseDurationSeconds') ?? 0) * 1000;
-  return Boolean(stringAt(lease, 'spec', 'holderIdentity')) && heldUntil > Date.now();
+  return isHeld(await find(reader, Lease, { namespace, name: 'upgrade-controller' }), reader.now());
 }
 
 async function listDaemons(reader: Reader, namespace: string): Promise<Observed[]> {

@@ -2,7 +2,7 @@
 import { once } from '../../../../base/collections.ts';
 import { Failure } from '../../../../base/errors.ts';
 import { stringAt } from '../../../../base/json.ts';
-import { create } from '../../../../operation/change.ts';
+import { create, notCounting } from '../../../../operation/change.ts';
 import type { Finding } from '../../../../report/finding.ts';
 import type { Task } from '../../../../operation/plan.ts';
 import { containersOf } from '../../../../cozystack/images.ts';
@@ -81,7 +81,11 @@ function deployStep(assignment: Assignment, snapshot: Snapshot): Step {
   const tasksFor = (owner: OwnerReference | undefined): Task[] =>
     partsOf(assignment, snapshot).flatMap(({ current: seen, wanted }) =>
       ensure(wanted(seen), seen, (current) => ({
-        changes: deploy(wanted(current), current, owner, imageOf(wanted(current)) ?? "the daemon's settings"),
+        changes: notCounting(
+          // The UID of a new plan is known only once it is stored.
+          planObject ? [] : ['/metadata/ownerReferences'],
+          deploy(wanted(current), current, owner, imageOf(wanted(current)) ?? "the daemon's settings"),
+        ),
         blockers: conflicts(name, current),
       })),
     );

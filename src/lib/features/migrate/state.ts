@@ -6,27 +6,24 @@ import { readRequestedRelease } from '../../cozystack/requested-release.ts';
 import { readStamp, type Stamp } from '../../cozystack/stamp.ts';
 import type { Observed } from '../../kube/objects.ts';
 import type { Reader } from '../../kube/reader.ts';
-import { readLockHolder } from './lock.ts';
 import { type PlatformRevision, readPlatformRevision } from './platform-revision.ts';
 import type { Scope, Target } from './settings.ts';
 
-export interface Survey extends Scope {
+export interface MigrationState extends Scope {
   stamp: Stamp;
   requested: string | null;
   hook: Observed | undefined;
-  lockHolder: string | null;
   // These two can need Helm's Secrets, so they are read only when something depends on them.
   revision: () => Promise<PlatformRevision | undefined>;
   clusterTarget: () => Promise<Target | undefined>;
 }
 
-export async function readSurvey(reader: Reader, scope: Scope): Promise<Survey> {
+export async function readMigrationState(reader: Reader, scope: Scope): Promise<MigrationState> {
   const { namespace, table } = scope;
-  const [stamp, requested, hook, lockHolder] = await Promise.all([
+  const [stamp, requested, hook] = await Promise.all([
     readStamp(reader, namespace),
     readRequestedRelease(reader, namespace),
     readHook(reader, namespace),
-    readLockHolder(reader, namespace),
   ]);
   const revision = once(() => readPlatformRevision(reader, namespace));
   const clusterTarget = once(async (): Promise<Target | undefined> => {
@@ -36,5 +33,5 @@ export async function readSurvey(reader: Reader, scope: Scope): Promise<Survey> 
     const version = newest?.inFlight ? (await newest.settings()).target : undefined;
     return version === undefined ? undefined : { version, source: 'helm' };
   });
-  return { ...scope, stamp, requested, hook, lockHolder, revision, clusterTarget };
+  return { ...scope, stamp, requested, hook, revision, clusterTarget };
 }

@@ -1,0 +1,73 @@
+import type { Command } from '@oclif/core';
+import type { ExitCode } from '../base/errors.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import type { CommonFields } from '../operation/account.ts';
+import type { Operation } from '../operation/operation.ts';
+import { type Audience, Performance } from '../operation/perform.ts';
+import type { PlanFiles } from '../operation/plan-files.ts';
+import { CozyCommand } from './command.ts';
+import { connect } from './connect.ts';
+import { globalFlags, writeFlags } from './flags/common.ts';
+import { type PlanOptions, preparePlanFiles } from './plan-options.ts';
+import { askYesOrNo } from './prompts.ts';
+import { terminal } from './terminal.ts';
+
+interface WriteFlags {
+  'dry-run'?: boolean;
+  'try-on-server'?: boolean;
+  yes?: boolean;
+  'backup-dir'?: string;
+}
+
+/** A command that writes. It builds an `Operation`, and hands that to `perform`. */
+export abstract class WriteCommand<T extends typeof Command> extends CozyCommand<T> {
+  static override baseFlags = { ...writeFlags, ...globalFlags };
+
+  /** For a command with `planFlags`: the flags and arguments that shape its plan. */
+  protected readonly planOptions: PlanOptions = { values: [] };
+  #planFiles: PlanFiles = { command: '' };
+
+  protected override async init(): Promise<void> {
+    await super.init();
+    const command = this.id?.replaceAll(':', ' ') ?? '';
+    this.#planFiles = await preparePlanFiles(command, this.planOptions, this.flags, this.args, this.defaulted);
+  }
+
+  protected get dryRun(): boolean {
+    return (this.flags as WriteFlags)['dry-run'] === true || this.#planFiles.savePlan !== undefined;
+  }
+
+  protected connect(): Promise<Cluster> {
+    return connect(this.flags, this.config.userAgent);
+  }
+
+  /** Shows, asks, locks, tries, applies, records and reports. */
+  protected async perform<Agenda, Result extends CommonFields>(
+    operation: Operation<Agenda, Result>,
+    cluster?: Cluster,
+  ): Promise<ExitCode> {
+    const { 'try-on-server': onServer, yes = false, 'backup-dir': backupDir } = this.flags as WriteFlags;
+    const dryRun = this.dryRun && (onServer ? 'server' : 'client');
+    const settings = { ...this.#planFiles, dryRun, yes, backupDir } as const;
+    return new Performance(cluster ?? (await this.connect()), operation, settings, this.audience).run();
+  }
+
+  protected get audience(): Audience {
+    return {
+      wide: this.wide,
+      canBeAsked: terminal.interactive,
+      reporter: terminal,
+      ask: (question) => {
+        terminal.note('');
+        return askYesOrNo(question);
+      },
+      show: (view) => {
+        terminal.endProgress();
+        if (this.structured) terminal.printAside(view);
+        else terminal.print(view);
+        terminal.assertPrinted();
+      },
+      report: (result, view) => this.report(result, view),
+    };
+  }
+}

@@ -1,0 +1,102 @@
+// A change, field by field.
+import { isDeepStrictEqual } from 'node:util';
+import { range, unique } from '../base/collections.ts';
+import { isList, isRecord, type JsonObject, valueAt } from '../base/json.ts';
+import { applyPatch } from '../kube/merge-patch.ts';
+import type { KubeObject } from '../kube/objects.ts';
+import { type Hide, maskObject } from '../report/mask.ts';
+
+export type Path = readonly (string | number)[];
+
+export interface Field {
+  path: Path;
+  /** Undefined where it is absent. */
+  from: unknown;
+  to: unknown;
+}
+
+/** The parts of an object that an update touches, before and after it. */
+export interface Edit {
+  before: JsonObject;
+  after: JsonObject;
+}
+
+function touched(target: unknown, patch: JsonObject): JsonObject {
+  return Object.fromEntries(
+    Object.entries(patch).flatMap(([key, wanted]) => {
+      const value = valueAt(target, key);
+      if (value === undefined || wanted === undefined) return [];
+      return [[key, isRecord(value) && isRecord(wanted) ? touched(value, wanted) : value]];
+    }),
+  );
+}
+
+export function editOf({ object, patch }: { object: KubeObject; patch: JsonObject }): Edit {
+  const before = touched(object, patch);
+  return { before, after: applyPatch(before, patch) };
+}
+
+export function at(root: unknown, path: Path): unknown {
+  return path.reduce(
+    (value, step) => (typeof step === 'string' ? valueAt(value, step) : isList(value) ? value[step] : undefined),
+    root,
+  );
+}
+
+/** Whether two lists are compared item by item. Either may be absent. */
+type Align = (from: readonly unknown[] | undefined, to: readonly unknown[] | undefined) => boolean;
+
+function stepsInto(from: unknown, to: unknown, align: Align): Path {
+  if ((from === undefined || isRecord(from)) && (to === undefined || isRecord(to))) {
+    const keys = unique([...Object.keys(from ?? {}), ...Object.keys(to ?? {})]);
+    return keys.filter((key) => from?.[key] !== undefined || to?.[key] !== undefined);
+  }
+  const areLists = (from === undefined || isList(from)) && (to === undefined || isList(to));
+  return areLists && align(from, to) ? range(0, Math.max(from?.length ?? 0, to?.length ?? 0)) : [];
+}
+
+/** Each leaf that differs. An empty map or list is a leaf. */
+export function differences(from: unknown, to: unknown, align: Align = () => true, path: Path = []): Field[] {
+  const steps = stepsInto(from, to, align);
+  if (steps.length)
+    return steps.flatMap((step) => differences(at(from, [step]), at(to, [step]), align, [...path, step]));
+  return isDeepStrictEqual(from, to) || (isRecord(from) && isRecord(to)) ? [] : [{ path, from, to }];
+}
+
+/** The fields of an edit as they may be shown. Whole parts are masked, since a name can be what marks its neighbour. */
+export function maskedFields(kind: string, { before, after }: Edit, hide?: Hide): Field[] {
+  const [maskedBefore, maskedAfter] = [before, after].map((part) => maskObject(kind, part, hide));
+  return differences(before, after).map(({ path }) => ({
+    path,
+    from: at(maskedBefore, path),
+    to: at(maskedAfter, path),
+  }));
+}
+
+/** A new object, less what its name says. */
+export function contentOf(object: KubeObject): JsonObject {
+  return applyPatch(object, { apiVersion: null, kind: null, metadata: { name: null, namespace: null } });
+}
+
+/** What a create sets, as it may be shown. */
+export function contentFields(object: KubeObject): Field[] {
+  return maskedFields(object.kind, { before: { metadata: {} }, after: { ...contentOf(object), status: undefined } });
+}
+
+export function pointerTo(path: Path): string {
+  return path.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
+}
+
+export function pathOfPointer(pointer: string): Path {
+  return pointer
+    .split('/')
+    .slice(1)
+    .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+}
+
+/** `metadata.labels[app.kubernetes.io/name]`. */
+export function fieldName(path: Path): string {
+  return path
+    .map((step, index) => (/^[a-z_][\w-]*$/i.test(String(step)) ? `${index ? '.' : ''}${step}` : `[${step}]`))
+    .join('');
+}
