@@ -3,7 +3,7 @@ import { count, someOf } from '../../base/words.ts';
 import type { Verdict } from '../check.ts';
 import type { NodeReport } from '../node/index.ts';
 import { type CheckResult, type Results, VERDICTS, wasLeftOut } from '../run.ts';
-import { type Block, dim, facts, good, heading, sections, strong, table, type Text, toned } from '../../report/text.ts';
+import { type Block, dim, facts, good, heading, sections, table, type Text, toned } from '../../report/text.ts';
 import { badge, findingsView, TONES } from './findings.ts';
 
 const MOST_FOLDED = 6;
