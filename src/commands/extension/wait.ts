@@ -1,6 +1,6 @@
 import { EXIT, type ExitCode } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
-import { durationFlag } from '../../lib/cli/flags/common.ts';
+import { durationFlag, liveOnly } from '../../lib/cli/flags/common.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
 import { extensionFlags, optionalName, queryOf } from '../../lib/cli/flags/extension.ts';
 import { waitDetails, waitHeadline, whyView } from '../../lib/features/extension/views/why.ts';
@@ -16,6 +16,7 @@ export default class Wait extends ReadCommand<typeof Wait> {
   ];
   static override args = optionalName;
   static override flags = {
+    ...liveOnly,
     timeout: durationFlag('How long to wait.', '10m'),
     interval: durationFlag('Time between readings.', '2s'),
     ...extensionFlags,

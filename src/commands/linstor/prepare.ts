@@ -1,5 +1,6 @@
 import type { ExitCode } from '../../lib/base/errors.ts';
 import { WriteCommand } from '../../lib/cli/write-command.ts';
+import { liveOnly } from '../../lib/cli/flags/common.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
 import { budgetFlags, linstorNamespaceFlag } from '../../lib/cli/flags/linstor.ts';
 import { prepareFlags } from '../../lib/cli/flags/linstor-prepare.ts';
@@ -22,7 +23,12 @@ export default class LinstorPrepare extends WriteCommand<typeof LinstorPrepare> 
         '<%= config.bin %> <%= command.id %> --device /dev/sdb --device node3=/dev/nvme1n1 --metallb-addresses 192.0.2.200-192.0.2.250',
     },
   ];
-  static override flags = { namespace: linstorNamespaceFlag, ...prepareFlags, ...budgetFlags };
+  static override flags = {
+    ...liveOnly,
+    namespace: linstorNamespaceFlag,
+    ...prepareFlags,
+    ...budgetFlags,
+  };
 
   async run(): Promise<ExitCode> {
     const { namespace = LINSTOR_NAMESPACE, pool, provider, wipe, replicas, timeout: timeoutMs } = this.flags;

@@ -1,6 +1,7 @@
 import { Flags } from '@oclif/core';
 import { EXIT, type ExitCode, UsageError } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
+import { liveOnly } from '../../lib/cli/flags/common.ts';
 import { budgetFlags, linstorNamespaceFlag, probeFlag, suggestProbe } from '../../lib/cli/flags/linstor.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
 import { readyView, showProgress, showTimeOut } from '../../lib/features/linstor/views/wait.ts';
@@ -23,6 +24,7 @@ export default class LinstorWaitReady extends ReadCommand<typeof LinstorWaitRead
     { description: 'Without the right to exec:', command: '<%= config.bin %> <%= command.id %> --probe satellites' },
   ];
   static override flags = {
+    ...liveOnly,
     namespace: linstorNamespaceFlag,
     ...budgetFlags,
     nodes: Flags.integer({

@@ -2,7 +2,7 @@ import { Command, type Interfaces } from '@oclif/core';
 import { EXIT, type ExitCode, Failure, UsageError } from '../base/errors.ts';
 import { findRolesWith } from '../kube/api-error.ts';
 import type { ReadableCluster } from '../kube/cluster.ts';
-import { connect } from './connect.ts';
+import { connect, offline } from './connect.ts';
 import { type GlobalFlags, globalFlags } from './flags/common.ts';
 import { roleFinder } from './roles.ts';
 import { toJson, toYaml } from './serialize.ts';
@@ -86,8 +86,8 @@ export abstract class CozyCommand<T extends typeof Command> extends Command {
 export abstract class ReadCommand<T extends typeof Command> extends CozyCommand<T> {
   static override baseFlags = globalFlags;
 
-  protected connect(): Promise<ReadableCluster> {
-    return connect(this.flags, this.config.userAgent);
+  protected async connect(): Promise<ReadableCluster> {
+    return (await offline(this.flags)) ?? connect(this.flags, this.config.userAgent);
   }
 
   protected async printMarkdown(view: readonly Block[]): Promise<void> {

@@ -1,5 +1,6 @@
-import { Failure } from '../base/errors.ts';
-import { Cluster } from '../kube/cluster.ts';
+import { Failure, UsageError } from '../base/errors.ts';
+import type { JsonObject } from '../base/json.ts';
+import { Cluster, type ReadableCluster } from '../kube/cluster.ts';
 import { aimCommandLines } from '../kube/command-lines.ts';
 import type { GlobalFlags } from './flags/common.ts';
 import { watchForInterrupt } from './interrupt.ts';
@@ -23,6 +24,8 @@ const REPEATED_FLAGS = [
   'disable-compression',
 ] as const;
 
+const NEED_THE_CLUSTER = ['wait', 'watch', 'save-plan', 'try-on-server'];
+
 const withoutPassword = (value: string) => value.replace(/^(https?:\/\/)?[^/]*@/, '$1');
 
 function repeatedFlags(flags: GlobalFlags) {
@@ -34,8 +37,24 @@ function repeatedFlags(flags: GlobalFlags) {
   );
 }
 
+/** The cluster of `--snapshot`, if that was given. */
+export async function offline(flags: GlobalFlags): Promise<ReadableCluster | undefined> {
+  if (flags.snapshot === undefined) return undefined;
+  const given: JsonObject = flags;
+  const refused = NEED_THE_CLUSTER.find((name) => given[name]);
+  if (refused) {
+    throw new UsageError(
+      `--${refused.replace('try-on-server', 'dry-run=server')} needs the live cluster, and cannot be used with --snapshot`,
+    );
+  }
+  const { openSnapshot } = await import('./snapshot.ts');
+  return openSnapshot(flags.snapshot);
+}
+
 /** From here on, Ctrl-C aborts the cluster's signal instead of ending the process, so read standard input first. */
 export async function connect(flags: GlobalFlags, userAgent: string): Promise<Cluster> {
+  if (flags.snapshot !== undefined)
+    throw new UsageError('a snapshot cannot be changed', { next: 'Pass --dry-run to see the plan.' });
   const target = {
     ...flags,
     tlsServerName: flags['tls-server-name'],

@@ -32,6 +32,7 @@ export function roleFinder(root: string, accounts: readonly string[]): (permissi
       .filter(({ objects }) => objects.some(({ value }) => grants(value, permission)))
       .map(({ name }) => path.posix.join(FOLDER, ...name.split(path.sep)));
     const suited = accounts.map((account) => granting.filter((file) => path.basename(file).startsWith(account)));
-    return suited.find(({ length }) => length) ?? granting;
+    // The grant for snapshots allows every list, which is never the least that another command needs.
+    return suited.find(({ length }) => length) ?? granting.filter((file) => !file.endsWith('/snapshot.yaml'));
   };
 }

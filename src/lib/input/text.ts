@@ -23,6 +23,10 @@ export function displayName(file: string): string {
   return file === '-' ? 'standard input' : file;
 }
 
+export function unreadable(file: string, error: unknown): InputError {
+  return new InputError(displayName(file), undefined, FILE_ERRORS[codeOf(error) ?? ''] ?? messageOf(error));
+}
+
 export function lineAt(text: string, offset: number): number {
   let line = 1;
   for (let at = text.indexOf('\n'); at >= 0 && at < offset; at = text.indexOf('\n', at + 1)) line++;
@@ -40,7 +44,7 @@ async function readBounded(file: string): Promise<Buffer> {
       chunks.push(chunk);
     }
   } catch (error) {
-    throw new InputError(displayName(file), undefined, FILE_ERRORS[codeOf(error) ?? ''] ?? messageOf(error));
+    throw unreadable(file, error);
   }
   if (size > MAX_BYTES) throw new InputError(displayName(file), undefined, 'it is larger than 32 MiB');
   return Buffer.concat(chunks);

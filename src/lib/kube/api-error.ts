@@ -91,7 +91,7 @@ export class ApiError extends Failure {
   readonly status: number | undefined;
 
   constructor(
-    purpose: Purpose,
+    readonly purpose: Purpose,
     readonly rejection: Rejection,
     /** An attempt may have reached the server though its answer never came back. */
     readonly replyLost = false,

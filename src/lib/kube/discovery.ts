@@ -1,6 +1,6 @@
 // Which custom kinds the server has. "Not served" is only ever concluded from a complete answer.
 import { groupBy } from '../base/collections.ts';
-import { Failure } from '../base/errors.ts';
+import { attempt, Failure } from '../base/errors.ts';
 import { isList, type JsonObject, listAt, stringAt, valueAt } from '../base/json.ts';
 import { sleep, unlessAborted } from '../base/signals.ts';
 import { ApiError } from './api-error.ts';
@@ -69,7 +69,7 @@ function shared<T>(load: Load<T>): Load<T> {
   };
 }
 
-const fitting = (type: TypeMeta | Resource) => (served: ServedKind) =>
+export const fitting = (type: TypeMeta | Resource) => (served: ServedKind) =>
   'kind' in type ? served.kind === type.kind : served.plural === type.plural;
 
 async function findKind(type: TypeMeta | Resource, versions: readonly GroupVersion[], signal: AbortSignal) {
@@ -79,6 +79,14 @@ async function findKind(type: TypeMeta | Resource, versions: readonly GroupVersi
     if (found) return found;
   }
   return undefined;
+}
+
+export function groupNamedBy(type: TypeMeta | Resource): string {
+  return 'kind' in type ? groupOf(type) : type.group;
+}
+
+export function builtInKind(type: TypeMeta | Resource): ServedKind | undefined {
+  return BUILT_IN.get(groupNamedBy(type))?.find(fitting(type));
 }
 
 export class Discovery {
@@ -92,8 +100,8 @@ export class Discovery {
 
   /** The kind as it is served, in the version asked for if possible; undefined if it is not served. */
   async resolve(type: TypeMeta | Resource, signal: AbortSignal): Promise<ServedKind | undefined> {
-    const [name, group] = 'kind' in type ? [type.kind, groupOf(type)] : [type.plural, type.group];
-    const builtIn = BUILT_IN.get(group)?.find(fitting(type));
+    const [name, group] = ['kind' in type ? type.kind : type.plural, groupNamedBy(type)];
+    const builtIn = builtInKind(type);
     if (builtIn || !group) return builtIn;
     for (let round = 0; ; round++) {
       const survey = this.#survey;
@@ -116,6 +124,15 @@ export class Discovery {
       await sleep(pause, signal);
       if (this.#survey === survey) this.forget();
     }
+  }
+
+  /** Null for a group that cannot say. */
+  async kindsByGroup(signal: AbortSignal): Promise<Record<string, ServedKind[] | null>> {
+    const entries = Array.from(await this.#survey.groups(signal), async ([group, versions]) => {
+      const kinds = await attempt(Promise.all(versions.map((version) => version.kinds(signal))));
+      return [group, kinds.ok ? kinds.value.flat() : null] as const;
+    });
+    return Object.fromEntries(await Promise.all(entries));
   }
 
   #newSurvey(): Survey {

@@ -29,10 +29,13 @@ type Literals<Words extends readonly string[]> = { [Index in keyof Words]: IfLit
 
 /** A command that changes nothing. Its words must be literals in the source, so no input can turn it into another. */
 export class FixedCommand {
+  /** Those of the modules that have run so far. A snapshot holds the answer to each. */
+  static readonly all: FixedCommand[] = [];
   readonly #command: PodCommand;
 
   private constructor(command: PodCommand) {
     this.#command = command;
+    FixedCommand.all.push(this);
   }
 
   static of<const Words extends readonly string[]>(container: string, words: Words & Literals<Words>): FixedCommand {

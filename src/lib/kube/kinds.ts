@@ -15,8 +15,18 @@ export interface Resource {
   readonly group: string;
 }
 
+const defined: Kind[] = [];
+
+/** Call it at the top of a module, never in a function: a snapshot takes the kinds that are defined by then. */
 export function defineKind(apiVersion: string, kind: string, plural = `${kind.toLowerCase()}s`): Kind {
-  return { apiVersion, kind, plural };
+  const definition = { apiVersion, kind, plural };
+  defined.push(definition);
+  return definition;
+}
+
+/** By the modules that have run so far. */
+export function definedKinds(): readonly Kind[] {
+  return defined;
 }
 
 export const APIService = defineKind('apiregistration.k8s.io/v1', 'APIService');

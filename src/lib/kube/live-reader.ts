@@ -111,6 +111,10 @@ export class LiveReader implements Reader {
     this.discovery.forget();
   }
 
+  servedKinds(): Promise<Record<string, ServedKind[] | null>> {
+    return this.discovery.kindsByGroup(this.signal);
+  }
+
   async serverVersion(): Promise<string> {
     const purpose = { verb: 'get', subject: "the API server's version" };
     const reply = await this.transport.json({ method: 'GET', path: '/version', purpose, signal: this.signal });
@@ -130,7 +134,7 @@ export class LiveReader implements Reader {
     options: ListOptions,
     pick: (object: Observed) => T | undefined,
   ): Promise<Listing<T>> {
-    const { namespace, labels, fields, metadataOnly, managedFields } = options;
+    const { namespace, labels, fields, metadataOnly, managedFields, pageSize: limit = PAGE_SIZE } = options;
     const purpose = purposeOf('list', kind, { namespace });
     const picked: T[] = [];
     let token: string | undefined;
@@ -139,7 +143,7 @@ export class LiveReader implements Reader {
       const page = await this.transport.json({
         method: 'GET',
         path: pathOf(kind, { namespace }),
-        query: { labelSelector: selector(labels), fieldSelector: selector(fields), limit: PAGE_SIZE, continue: token },
+        query: { labelSelector: selector(labels), fieldSelector: selector(fields), limit, continue: token },
         accept: metadataOnly ? METADATA_ONLY : undefined,
         purpose,
         signal: this.signal,

@@ -15,6 +15,8 @@ export interface ListOptions {
   metadataOnly?: boolean;
   /** Keeps `metadata.managedFields`, which says who wrote what. */
   managedFields?: boolean;
+  /** Fewer than usual, for a kind whose objects are large. */
+  pageSize?: number;
 }
 
 /**

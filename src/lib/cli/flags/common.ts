@@ -67,6 +67,7 @@ const repeatable = (helpValue: string, summary: string) =>
 
 export const globalFlags = {
   output: outputFlag(),
+  snapshot: connection('FILE', 'Read this file of `snapshot save` in place of a cluster. Not for waits or writes.'),
   kubeconfig: connection('FILE', 'Kubeconfig to use in place of $KUBECONFIG or ~/.kube/config.'),
   context: connection('NAME', 'Kubeconfig context to use.'),
   cluster: connection('NAME', 'Kubeconfig cluster to use.'),
@@ -108,6 +109,14 @@ export const globalFlags = {
   }),
   concurrency: Flags.integer({ summary: 'Most requests in flight.', default: 16, min: 1, helpValue: 'N', helpGroup }),
   verbose: Flags.boolean({ char: 'v', summary: 'Print one line for each request on stderr.', helpGroup }),
+};
+
+/** For a command that waits, or that needs more than a snapshot has. */
+export const liveOnly = {
+  snapshot: Flags.string({
+    hidden: true,
+    parse: () => Promise.reject(new Error('this command needs the live cluster')),
+  }),
 };
 
 export const writeFlags = {

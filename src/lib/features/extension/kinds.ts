@@ -6,7 +6,18 @@ export const ClusterExtension = defineKind('olm.operatorframework.io/v1', 'Clust
 /** By name. */
 export const EXTENSION_KINDS: readonly Kind[] = [ClusterExtension, HelmRelease, Package];
 
+const SOURCE_API = 'source.toolkit.fluxcd.io/v1';
+const pluralOf = (kind: string) => `${kind.toLowerCase().replace(/y$/, 'ie')}s`;
+const SOURCE_KINDS = [
+  'Bucket',
+  'ExternalArtifact',
+  'GitRepository',
+  'HelmChart',
+  'HelmRepository',
+  'OCIRepository',
+].map((kind) => defineKind(SOURCE_API, kind, pluralOf(kind)));
+
 /** One of Flux's source kinds, as a reference names it. */
 export function sourceKind(kind: string): Kind {
-  return defineKind('source.toolkit.fluxcd.io/v1', kind, `${kind.toLowerCase().replace(/y$/, 'ie')}s`);
+  return SOURCE_KINDS.find((known) => known.kind === kind) ?? { apiVersion: SOURCE_API, kind, plural: pluralOf(kind) };
 }
