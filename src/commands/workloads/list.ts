@@ -1,11 +1,14 @@
-import type { ExitCode } from '../../lib/base/errors.ts';
+import { Flags } from '@oclif/core';
+import { type ExitCode, Failure } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
-import { checkFlag } from '../../lib/cli/flags/common.ts';
+import { checkFlag, outputFlag } from '../../lib/cli/flags/common.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
 import { scopeFlags } from '../../lib/cli/flags/workloads.ts';
 import { listView } from '../../lib/features/workloads/views/list.ts';
 import { hasFaults, listReport } from '../../lib/features/workloads/report.ts';
-import { readSurvey } from '../../lib/features/workloads/survey.ts';
+import { readBill } from '../../lib/features/workloads/bill.ts';
+import { describeFinding } from '../../lib/report/finding.ts';
+import { warningsView } from '../../lib/report/findings-view.ts';
 
 export default class WorkloadsList extends ReadCommand<typeof WorkloadsList> {
   static override summary = "List billed Workloads with their faults, and each tenant's totals.";
@@ -22,19 +25,36 @@ export default class WorkloadsList extends ReadCommand<typeof WorkloadsList> {
       command: '<%= config.bin %> <%= command.id %> --check',
     },
     {
+      description: 'Export the bill for a spreadsheet:',
+      command: '<%= config.bin %> <%= command.id %> -o csv > bill.csv',
+    },
+    {
       description: 'Get exact totals, in base units:',
       command: '<%= config.bin %> <%= command.id %> -o json | jq .totals',
     },
   ];
   static override flags = {
     ...scopeFlags,
+    output: outputFlag('csv'),
+    faults: Flags.boolean({ summary: 'List only the Workloads that are not ok. The totals stay whole.' }),
     check: checkFlag('every Workload is ok or being deleted, and no bucket has lost both of its names'),
   };
 
   async run(): Promise<ExitCode> {
+    const { namespace, check, output } = this.flags;
     const { reader } = await this.connect();
-    const survey = await readSurvey(reader, this.flags, terminal);
-    this.report(listReport(survey), (_, wide) => listView(survey, this.flags.namespace, wide));
-    return this.attentionIf(this.flags.check && hasFaults(survey));
+    const bill = await readBill(reader, this.flags, terminal);
+    const { time, survey, listed, losses, doubt } = bill;
+    if (doubt && check) throw new Failure(describeFinding(doubt), { next: 'Check the name after -n.' });
+    if (doubt) terminal.warn(describeFinding(doubt));
+    if (output === 'csv') {
+      const { toCsv } = await import('../../lib/features/workloads/views/csv.ts');
+      terminal.printRaw(toCsv(bill));
+      terminal.printAside(warningsView(losses, true));
+    } else {
+      const result = { time, ...listReport(survey, listed), warnings: doubt ? [doubt] : losses };
+      this.report(result, (_, wide) => listView(bill, namespace, wide));
+    }
+    return this.attentionIf(check && hasFaults(survey));
   }
 }

@@ -23,7 +23,7 @@ export function fitColumns(
     return {
       width: Math.min(natural[index] ?? 0, room),
       head: widthOf(cells[0] ?? ''),
-      words,
+      cells: isLast ? [] : cells.map(widthOf),
       longestWord: most(words),
       isLast,
     };
@@ -40,14 +40,14 @@ export function fitColumns(
     }
   }
 
-  // First wrap sentences, the widest first. Then let names overrun their column, in as few rows as can be.
+  // First wrap sentences, the widest first. Then let cells wrap or overrun their column, in as few rows as can be.
   narrow(
     ({ longestWord }) => Math.max(longestWord, NARROWEST_WRAPPED_COLUMN),
     ({ width }) => -width,
   );
   narrow(
     ({ isLast }) => (isLast ? NARROWEST_WRAPPED_COLUMN : NARROWEST_COLUMN),
-    ({ words, width }) => words.filter((word) => word >= width).length,
+    ({ cells, width, isLast }) => (isLast ? Infinity : cells.filter((cell) => cell >= width).length),
   );
   const fitted = widths();
   const overruns = columns.some(({ longestWord }, index) => excessOf([...fitted.slice(0, index), longestWord]) > 0);

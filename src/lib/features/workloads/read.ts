@@ -1,10 +1,10 @@
-import { groupBy, indexBy, sortBy } from '../../base/collections.ts';
+import { groupBy, indexBy, sortBy, unique } from '../../base/collections.ts';
 import { recordAt, stringAt } from '../../base/json.ts';
 import { WorkloadMonitor } from '../../cozystack/kinds.ts';
-import { Service } from '../../kube/kinds.ts';
+import { PersistentVolumeClaim, Service } from '../../kube/kinds.ts';
 import { isDeleting, type Observed } from '../../kube/objects.ts';
 import { list, type Reader } from '../../kube/reader.ts';
-import { METERED, type Monitor, type Source, type Tenant, Workload } from './tenant.ts';
+import { appNamedOn, METERED, type Monitor, type Source, type Tenant, Workload } from './tenant.ts';
 
 type Placed<T> = T & { namespace: string };
 
@@ -12,7 +12,7 @@ const namespaceOf = ({ metadata }: Observed): string => metadata.namespace ?? ''
 
 export function toMonitor(object: Observed): Placed<Monitor> {
   const selector = Object.entries(recordAt(object, 'spec', 'selector') ?? {});
-  return { namespace: namespaceOf(object), name: object.metadata.name, selector };
+  return { namespace: namespaceOf(object), name: object.metadata.name, app: appNamedOn(object), selector };
 }
 
 export function toSource(object: Observed): Placed<Source> {
@@ -28,14 +28,17 @@ export function toSource(object: Observed): Placed<Source> {
     labels,
     deleting: isDeleting(object),
     selectable,
+    created: Date.parse(metadata.creationTimestamp ?? ''),
+    capacity: stringAt(object, 'status', 'capacity', 'storage'),
   };
 }
 
-/** The namespaces that have Workloads, and their Workloads, in the order of their names. */
+/** The namespaces that have Workloads (`withUnbilled`: or monitors), and their Workloads, in the order of their names. */
 export function toTenants(
   workloads: readonly Observed[],
   monitors: readonly Placed<Monitor>[],
   sources: readonly Placed<Source>[],
+  withUnbilled = false,
 ): Tenant[] {
   const workloadsIn = groupBy(workloads, namespaceOf);
   const monitorsIn = groupBy(monitors, ({ namespace }) => namespace);
@@ -43,33 +46,41 @@ export function toTenants(
   const nameOf = ({ metadata }: Observed) => metadata.name;
   const byName = <T extends { name: string }>(items: readonly T[] = []) => indexBy(items, ({ name }) => name);
 
-  return sortBy(workloadsIn, ([namespace]) => namespace).map(([namespace, own]) => {
-    const byKind = groupBy(sourcesIn.get(namespace) ?? [], ({ kind }) => kind);
-    return {
-      namespace,
-      workloads: indexBy(sortBy(own, nameOf), nameOf),
-      monitors: byName(monitorsIn.get(namespace)),
-      sources: new Map(Array.from(byKind, ([kind, ofKind]) => [kind, byName(ofKind)])),
-    };
-  });
+  return unique([...workloadsIn.keys(), ...(withUnbilled ? monitorsIn.keys() : [])])
+    .sort()
+    .map((namespace) => {
+      const own = workloadsIn.get(namespace) ?? [];
+      const byKind = groupBy(sourcesIn.get(namespace) ?? [], ({ kind }) => kind);
+      return {
+        namespace,
+        workloads: indexBy(sortBy(own, nameOf), nameOf),
+        monitors: byName(monitorsIn.get(namespace)),
+        sources: new Map(Array.from(byKind, ([kind, ofKind]) => [kind, byName(ofKind)])),
+      };
+    });
 }
 
-/** Reads one namespace, or all of them. */
-export async function readTenants(reader: Reader, namespace: string | undefined): Promise<Tenant[]> {
+/** Reads one namespace, or all of them. `withUnbilled` adds those with no Workload yet, and each claim's capacity. */
+export async function readTenants(
+  reader: Reader,
+  namespace: string | undefined,
+  { withUnbilled = false } = {},
+): Promise<Tenant[]> {
   // First, and to its end: a Workload that is newer than the list of sources would look as if its source had gone.
   const workloads = await list(reader, Workload, { namespace });
   const billed = new Set(workloads.map(namespaceOf));
   const ifBilled =
     <T>(pick: (object: Observed) => T) =>
     (object: Observed) =>
-      billed.has(namespaceOf(object)) ? pick(object) : undefined;
+      withUnbilled || billed.has(namespaceOf(object)) ? pick(object) : undefined;
 
+  // Of a Service its type matters, too.
+  const whole = withUnbilled ? [Service, PersistentVolumeClaim] : [Service];
   const [monitors, ...sources] = await Promise.all([
     reader.collect(WorkloadMonitor, { namespace }, ifBilled(toMonitor)),
-    // Only of a Service does more than the metadata matter: its type.
     ...METERED.map(({ type }) =>
-      reader.collect(type, { namespace, metadataOnly: type !== Service }, ifBilled(toSource)),
+      reader.collect(type, { namespace, metadataOnly: !whole.includes(type) }, ifBilled(toSource)),
     ),
   ]);
-  return toTenants(workloads, monitors, sources.flat());
+  return toTenants(workloads, monitors, sources.flat(), withUnbilled);
 }

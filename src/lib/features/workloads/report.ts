@@ -2,20 +2,21 @@
 import { labelOf } from '../../kube/objects.ts';
 import { needsAttention } from './findings.ts';
 import type { Survey } from './survey.ts';
-import { MONITOR_LABEL, resourcesOf } from './tenant.ts';
+import { appOf, MONITOR_LABEL, resourcesOf } from './tenant.ts';
 import { totalsRecord } from './totals.ts';
 
 export function hasFaults({ workloads, conflicts }: Survey): boolean {
   return conflicts.length > 0 || workloads.some(({ finding }) => needsAttention(finding));
 }
 
-export function listReport({ naming, workloads, conflicts, totals }: Survey) {
+export function listReport({ naming, workloads, conflicts, totals }: Survey, listed = workloads) {
   return {
     bucketNames: naming,
-    workloads: workloads.map(({ tenant, workload, source, finding }) => ({
+    workloads: listed.map(({ tenant, workload, source, finding }) => ({
       namespace: tenant.namespace,
       name: workload.metadata.name,
       monitor: labelOf(workload, MONITOR_LABEL) || null,
+      app: appOf(tenant, workload) ?? null,
       source: source ? { kind: source.kind, name: source.name } : null,
       finding,
       resources: resourcesOf(workload),

@@ -1,6 +1,7 @@
 // One namespace as billing sees it. Nothing here reaches across namespaces.
 import { type JsonObject, recordAt, stringAt } from '../../base/json.ts';
 import { BucketClaim } from '../../cozystack/kinds.ts';
+import { APP_KIND, APP_NAME } from '../../cozystack/platform.ts';
 import { defineKind, PersistentVolumeClaim, Pod, Service } from '../../kube/kinds.ts';
 import {
   type KubeObject,
@@ -31,10 +32,21 @@ export interface Source extends TypeMeta {
   deleting: boolean;
   /** False for a Service that is no LoadBalancer. */
   selectable: boolean;
+  /** In milliseconds. */
+  created: number;
+  /** A volume claim's, if its status was read. */
+  capacity: string | undefined;
+}
+
+/** As its tenant knows it: `Postgres orders`. */
+export interface App {
+  kind: string;
+  name: string;
 }
 
 export interface Monitor {
   name: string;
+  app: App | undefined;
   selector: readonly (readonly [label: string, value: unknown])[];
 }
 
@@ -66,6 +78,15 @@ export function isStale({ kind, name, uid }: OwnerReference, source: Source): bo
 
 export function monitorOf({ monitors }: Tenant, workload: KubeObject): Monitor | undefined {
   return monitors.get(labelOf(workload, MONITOR_LABEL) ?? '');
+}
+
+export function appNamedOn(object: KubeObject): App | undefined {
+  const [kind, name] = [labelOf(object, APP_KIND), labelOf(object, APP_NAME)];
+  return kind && name ? { kind, name } : undefined;
+}
+
+export function appOf(tenant: Tenant, workload: KubeObject): App | undefined {
+  return appNamedOn(workload) ?? monitorOf(tenant, workload)?.app;
 }
 
 /** An empty selector selects everything, as it does for the controller. */

@@ -21,6 +21,11 @@ export type Amounts = ReadonlyMap<string, Quantity>;
 /** By namespace. One without Workloads has no entry. */
 export type Totals = ReadonlyMap<string, Amounts>;
 
+export function unitOf(resource: string): 'cores' | 'bytes' | 'count' {
+  if (resource === 'cpu') return 'cores';
+  return /^memory$|^hugepages-|(storage|bytes)$/.test(resource) ? 'bytes' : 'count';
+}
+
 /** Throws on an amount that it cannot read: a total without it would be a wrong bill. */
 export function sumOf(workloads: Iterable<KubeObject>): Amounts {
   const sums = new Map<string, Quantity>();

@@ -1,11 +1,10 @@
 // Amounts and totals, for people.
 import { decimalString, type Quantity, readableQuantity, ZERO } from '../../../base/quantity.ts';
 import { count } from '../../../base/words.ts';
-import { type Amounts, difference, type Totals } from '../totals.ts';
+import { type Amounts, difference, type Totals, unitOf } from '../totals.ts';
 import { type Block, dim, NONE, strong, table, type Text, warn } from '../../../report/text.ts';
 
 const MOST_TENANTS_LISTED = 50;
-const IN_BYTES = /memory|storage|bytes|^hugepages-/;
 const NOTHING: Amounts = new Map();
 
 /** In full, the names of volumes and addresses leave a terminal no room for their amounts. */
@@ -17,7 +16,7 @@ function resourceName(resource: string, wide: boolean): string {
 }
 
 function amountText(resource: string, amount: Quantity): string {
-  return IN_BYTES.test(resource) ? readableQuantity(amount) : decimalString(amount);
+  return unitOf(resource) === 'bytes' ? readableQuantity(amount) : decimalString(amount);
 }
 
 function signedText(resource: string, amount: Quantity): string {

@@ -13,9 +13,26 @@ export function sourceText({ kind, name }: Source, wide: boolean): string {
   return `${(wide ? undefined : SHORT_KINDS[kind]) ?? kind.toLowerCase()}/${name}`;
 }
 
-export function findingText(finding: WorkloadFinding): Text {
-  if (needsAttention(finding)) return warn(finding);
-  return finding === 'ok' ? good(finding) : dim(finding);
+/** Each follows a number. */
+export const FINDING_WORDS: Record<WorkloadFinding, string> = {
+  'source-gone': 'billed for something that is gone',
+  'monitor-gone': 'without a monitor',
+  orphan: 'without an owner',
+  'stale-owner': 'owned by an earlier object of the same name',
+  legacy: "at a bucket's old name",
+  'legacy-shared': 'at an old name that two buckets share',
+  'legacy-orphan': "at a bucket's old name, without an owner",
+  conflict: 'whose source is in doubt',
+  'not-selected': 'not selected by the monitor',
+  undecided: 'to be judged with --bucket-names',
+  unrecognised: 'with a name that tells no source',
+  deleting: 'being deleted',
+  ok: 'in order',
+};
+
+export function findingText(finding: WorkloadFinding, text: string = finding): Text {
+  if (needsAttention(finding)) return warn(text);
+  return finding === 'ok' ? good(text) : dim(text);
 }
 
 /** Why a Workload that no repair covers stays as it is, and what would change that. */

@@ -1,31 +1,43 @@
-import { groupBy } from '../../../base/collections.ts';
+import { groupBy, sortBy } from '../../../base/collections.ts';
 import { count } from '../../../base/words.ts';
 import { kubectl } from '../../../kube/command-lines.ts';
 import { labelOf } from '../../../kube/objects.ts';
+import { warningsView } from '../../../report/findings-view.ts';
+import type { Bill } from '../bill.ts';
 import { type Assessed, needsAttention } from '../findings.ts';
 import { repairsOf } from '../plan.ts';
 import type { Survey } from '../survey.ts';
-import { MONITOR_LABEL } from '../tenant.ts';
+import { appOf, MONITOR_LABEL } from '../tenant.ts';
 import { sumOf } from '../totals.ts';
 import { type Block, joined, NONE, sections, nextStepView, table, type Text } from '../../../report/text.ts';
 import { amountsText, totalsView } from './amounts.ts';
-import { conflictsView, findingText, namingView, sourceText } from './findings.ts';
+import { conflictsView, FINDING_WORDS, findingText, namingView, sourceText } from './findings.ts';
 
-function row({ workload, source, finding }: Assessed, wide: boolean): Text[] {
+/** A Workload's name tells its source, so that column is only for wide output. */
+function row({ tenant, workload, source, finding }: Assessed, wide: boolean): Text[] {
+  const app = appOf(tenant, workload);
   return [
     workload.metadata.name,
     findingText(finding),
-    ...(wide ? [labelOf(workload, MONITOR_LABEL) || NONE] : []),
-    source ? sourceText(source, wide) : NONE,
+    app ? `${app.kind} ${app.name}` : NONE,
+    ...(wide ? [labelOf(workload, MONITOR_LABEL) || NONE, source ? sourceText(source, wide) : NONE] : []),
     amountsText(sumOf([workload]), wide),
   ];
 }
 
 function summary({ workloads, tenants }: Survey): Text {
-  const groups = Array.from(groupBy(workloads, ({ finding }) => finding));
+  const order = Object.keys(FINDING_WORDS);
+  const groups = sortBy(
+    groupBy(workloads, ({ finding }) => finding),
+    ([finding]) => order.indexOf(finding),
+  );
   return [
     `${count(workloads.length, 'Workload')} in ${count(tenants.length, 'namespace')}: `,
-    joined(groups.map(([finding, { length }]) => [`${length} `, findingText(finding)])),
+    joined(
+      groups.map(([finding, { length }]) => findingText(finding, `${length} ${FINDING_WORDS[finding]}`)),
+      '; ',
+    ),
+    '.',
   ];
 }
 
@@ -41,24 +53,24 @@ function nextStep({ workloads, choice }: Survey, namespace: string | undefined):
   return nextStepView({ next: 'See what can be repaired:', commands: [kubectl(command.filter(Boolean).join(' '))] });
 }
 
-export function listView(survey: Survey, namespace: string | undefined, wide: boolean): Block[] {
-  if (!survey.workloads.length) return [`No Workloads in ${namespace ? `namespace ${namespace}` : 'any namespace'}.`];
+export function listView({ survey, listed, losses }: Bill, namespace: string | undefined, wide: boolean): Block[] {
+  const lost = warningsView(losses, wide);
+  if (!survey.workloads.length)
+    return [`No Workloads in ${namespace ? `namespace ${namespace}` : 'any namespace'}.`, ...lost];
   const head = [
     ...(namespace ? [] : ['NAMESPACE']),
     'NAME',
     'FINDING',
-    ...(wide ? ['MONITOR'] : []),
-    'SOURCE',
+    'APP',
+    ...(wide ? ['MONITOR', 'SOURCE'] : []),
     'RESOURCES',
   ];
-  const rows = survey.workloads.map((assessed) => [
-    ...(namespace ? [] : [assessed.tenant.namespace]),
-    ...row(assessed, wide),
-  ]);
-  return sections([table(head, rows)], totalsView(survey.totals, wide), [
+  const rows = listed.map((assessed) => [...(namespace ? [] : [assessed.tenant.namespace]), ...row(assessed, wide)]);
+  return sections(rows.length ? [table(head, rows)] : [], totalsView(survey.totals, wide), [
     summary(survey),
     ...namingView(survey),
     ...conflictsView(survey),
+    ...lost,
     ...nextStep(survey, namespace),
   ]);
 }
