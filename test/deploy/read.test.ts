@@ -129,7 +129,10 @@ describe('deploy/rbac: the reading role', () => {
       ...['Kafka', 'FoundationDB', 'MariaDB'].map((kind) => app(kind, `tenant-shop/${kind.toLowerCase()}`)),
     );
     await readInFull('platform check --to v1.8.0 --skip migrations', 'platform impact --to v1.7.3');
-    const readers = commands.filter(({ flags }) => !('dry-run' in flags)).map(({ id }) => id);
+    // A snapshot has a grant and a test of its own.
+    const readers = commands
+      .filter(({ id, flags }) => !('dry-run' in flags) && id !== 'snapshot:save')
+      .map(({ id }) => id);
     assert.deepEqual([...ran].sort(), readers);
     // Newer API servers ask for `create` on a WebSocket too.
     assert.deepEqual(account.unused(), ['create pods/exec']);

@@ -46,7 +46,12 @@ const list = z.union([
 const lastLine = z.object({
   contents: z.object({
     serverVersion: stored(text),
-    discovery: stored(z.record(text, z.nullable(z.array(z.object({ apiVersion: text, kind: text, plural: text, namespaced: z.boolean() }))))),
+    discovery: stored(
+      z.record(
+        text,
+        z.nullable(z.array(z.object({ apiVersion: text, kind: text, plural: text, namespaced: z.boolean() }))),
+      ),
+    ),
     lists: z.record(text, list),
     answers: z.record(text, stored(z.object({ exitCode: z.number(), stdout: text, stderr: text }))),
   }),

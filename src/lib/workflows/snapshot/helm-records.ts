@@ -24,7 +24,12 @@ type OnKind = (kind: TypeMeta) => void;
 function readPlainly(text: string): Rendered[] | undefined {
   const block = METADATA.exec(text)?.[1] ?? '';
   const word = (pattern: RegExp | undefined, within: string) => pattern?.exec(within)?.slice(1).join('');
-  const [apiVersion, kind, name, namespace] = [word(API_VERSION, text), word(KIND, text), word(NAME, block), word(NAMESPACE, block)];
+  const [apiVersion, kind, name, namespace] = [
+    word(API_VERSION, text),
+    word(KIND, text),
+    word(NAME, block),
+    word(NAMESPACE, block),
+  ];
   const isPlain = apiVersion && kind && name && (namespace ?? !/^ {2}namespace:/m.test(block));
   return isPlain ? [{ apiVersion, kind, name, namespace, hook: false }] : undefined;
 }
@@ -38,7 +43,13 @@ function namesIn(text: string, onKind: OnKind): string[] {
   } catch (error) {
     if (!(error instanceof CorruptRecord)) throw error;
     // Still no YAML, and still found by a rule that looks for the object's name first.
-    return [`[not YAML ${NAME?.exec(METADATA.exec(text)?.[1] ?? '')?.slice(1).join('') ?? ''}\n`];
+    return [
+      `[not YAML ${
+        NAME?.exec(METADATA.exec(text)?.[1] ?? '')
+          ?.slice(1)
+          .join('') ?? ''
+      }\n`,
+    ];
   }
 }
 

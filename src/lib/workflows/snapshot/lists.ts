@@ -31,8 +31,12 @@ function finalizerManagers(object: Observed): JsonObject[] | undefined {
 
 /** What keeps a namespace from going. */
 function remainingIn(object: Observed): Resource[] {
-  const message = object.kind === Namespace.kind ? conditionOf(object, 'NamespaceContentRemaining')?.message : undefined;
-  return Array.from(message?.matchAll(/([a-z\d-]+)\.([a-z\d.-]*) has \d+/g) ?? [], ([, plural = '', group = '']) => ({ plural, group }));
+  const message =
+    object.kind === Namespace.kind ? conditionOf(object, 'NamespaceContentRemaining')?.message : undefined;
+  return Array.from(message?.matchAll(/([a-z\d-]+)\.([a-z\d.-]*) has \d+/g) ?? [], ([, plural = '', group = '']) => ({
+    plural,
+    group,
+  }));
 }
 
 async function takeObjects({ reader, writer, onKind }: Taking, kind: TypeMeta, whole: boolean): Promise<CompleteList> {
@@ -54,7 +58,7 @@ async function takeObjects({ reader, writer, onKind }: Taking, kind: TypeMeta, w
 
   const pageSize = LARGE.includes(groupKind) ? PAGE_OF_LARGE : undefined;
   const indexes = await reader.collect(kind, { pageSize, managedFields: true }, (listed) => {
- const object = { ...listed, metadata: { ...listed.metadata, managedFields: finalizerManagers(listed) } };
+    const object = { ...listed, metadata: { ...listed.metadata, managedFields: finalizerManagers(listed) } };
     const place = placeOf(object.metadata);
     if (isSecret && isChunkIndex(object)) return object;
     if (seen.has(place)) return undefined;

@@ -9,7 +9,15 @@ import { fitting, groupNamedBy } from '../../kube/discovery.ts';
 import { definedKinds, Namespace, type Resource } from '../../kube/kinds.ts';
 import { groupKindOf, type TypeMeta } from '../../kube/objects.ts';
 import { find } from '../../kube/reader.ts';
-import { type Contents, FORMAT, ownEntry, type ServedKinds, type Stored, storedFailure, VERSION } from '../../kube/snapshot/format.ts';
+import {
+  type Contents,
+  FORMAT,
+  ownEntry,
+  type ServedKinds,
+  type Stored,
+  storedFailure,
+  VERSION,
+} from '../../kube/snapshot/format.ts';
 import { type SnapshotWriter, WriteFault } from '../../kube/snapshot/writer.ts';
 import type { Reporter } from '../../report/reporter.ts';
 import { takeAnswers } from './answers.ts';
@@ -41,12 +49,18 @@ async function kindsOfRules(): Promise<Map<string, TypeMeta>> {
   return indexBy(definedKinds(), groupKindOf);
 }
 
-async function takeLists({ reader, concurrency }: Source, served: ServedKinds, writer: SnapshotWriter, reporter: Reporter) {
+async function takeLists(
+  { reader, concurrency }: Source,
+  served: ServedKinds,
+  writer: SnapshotWriter,
+  reporter: Reporter,
+) {
   const named = await kindsOfRules();
   const wanted = new Map(named);
   const lists: Contents['lists'] = {};
   const led = new Map<string, TypeMeta | Resource>();
-  const onKind = (type: TypeMeta | Resource) => void led.set('kind' in type ? groupKindOf(type) : `${type.plural}.${type.group}`, type);
+  const onKind = (type: TypeMeta | Resource) =>
+    void led.set('kind' in type ? groupKindOf(type) : `${type.plural}.${type.group}`, type);
   // Anyone can name a kind. One that the server does not list is not asked for, and discovery says so offline too.
   function untaken(): [string, TypeMeta][] {
     for (const type of led.values()) {

@@ -18,15 +18,14 @@ export function savedView({ file, objects, kinds, bytes }: SavedSnapshot & { fil
 export function incomplete(file: string, missing: SavedSnapshot['missing']): Failure {
   const others = missing.slice(MOST_CAUSES).map(({ what }) => what);
   const advice = unique(missing.flatMap(({ next }) => next ?? []));
-  const isRefused = advice.some((next) => next.includes('deploy/rbac'));
+  const isRefused = advice.some((next) => next.includes('needs the permission'));
   return new Failure(`${file} is incomplete, so whatever needs these reads is unknown on it`, {
     details: [
       ...missing.slice(0, MOST_CAUSES).map(({ message }) => message),
       ...(others.length ? [`Also missing: ${someOf(others, Infinity)}`] : []),
     ],
-    next:
-      advice.length > 1 && isRefused
-        ? 'deploy/rbac/grants/snapshot.yaml and read-exec-*.yaml grant all that a snapshot needs.'
-        : advice[0],
+    next: isRefused
+      ? 'deploy/rbac/grants/snapshot.yaml and read-exec-*.yaml grant all that a snapshot needs.'
+      : advice[0],
   });
 }

@@ -1,0 +1,202 @@
+import assert from 'node:assert/strict';
+import { readdirSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import pLimit from 'p-limit';
+import { nameOf } from '../../src/lib/cli/catalog.ts';
+import { FixedCommand } from '../../src/lib/kube/exec.ts';
+import { definedKinds } from '../../src/lib/kube/kinds.ts';
+import { groupKindOf } from '../../src/lib/kube/objects.ts';
+import { boundClaim, running } from '../checks/support.ts';
+import { bundle, chunkedRecord, clusterExtension, record, release, snapshot, source } from '../extension/objects.ts';
+import { commands } from '../install/manifest.ts';
+import { install, replicaRow } from '../linstor/world.ts';
+import { useSandbox } from '../support/hooks.ts';
+import { condition, deployment, helmRevision, object, operator, stamp } from '../support/objects.ts';
+import { sinceV10 } from '../support/sample-cozystack.ts';
+import { sampleCluster } from '../support/sample-snapshot.ts';
+import { ROOT } from '../support/sandbox.ts';
+import { plan } from '../upgrade/objects.ts';
+
+const OFFLINE = { KUBECONFIG: '' };
+
+/** A cluster of v1.0 on which much is broken. */
+function troubled() {
+  const central = { labels: { app: 'ovn-central' }, spec: { containers: [{ name: 'ovn-central', image: 'ovn' }] } };
+  const manifest = [
+    'apiVersion: v1\nkind: Service\nmetadata:\n  name: shop',
+    '{apiVersion: batch/v1, kind: Job, metadata: {name: "7"}}',
+  ].join('\n---\n');
+  const damaged = (name, text) => [
+    release(`tenant-shop/${name}`),
+    { ...record(`tenant-shop/${name}`, 1), data: { release: btoa(text) } },
+  ];
+  return [
+    operator('v1.6.2'),
+    stamp(34),
+    ...sinceV10(),
+    deployment('cozy-kubeovn/ovn-central'),
+    running('cozy-kubeovn/ovn-central-0', 'srv1', central),
+    boundClaim('tenant-shop/data', 'pvc-1'),
+    running('tenant-shop/db-0', 'srv1', {
+      spec: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] },
+    }),
+    ...bundle('cozystack.dashboard'),
+    clusterExtension('argocd', '1.0.0'),
+    ...chunkedRecord('olmv1-system/argocd', 1, '1.0.0'),
+    source('HelmChart', 'tenant-shop/broken', { ready: 'Failed' }),
+    release('tenant-shop/starved', {
+      ready: 'SourceNotReady',
+      spec: { chartRef: { kind: 'HelmChart', name: 'broken' } },
+    }),
+    release('tenant-shop/shop', {
+      ready: 'UpgradeFailed',
+      status: { history: [snapshot('shop', 2, 'failed'), snapshot('shop', 1)] },
+    }),
+    record('tenant-shop/shop', 1),
+    helmRevision('tenant-shop/shop', 2, 'failed', { chart: { metadata: { name: 'app', version: '1.2.0' } }, manifest }),
+    ...damaged('garbled', '!!'),
+    ...damaged('truncated', btoa('\x1f\x8b\x08')),
+    object('Job', 'cozy-system/cozystack-migration-hook', {
+      spec: {
+        template: {
+          spec: {
+            restartPolicy: 'Never',
+            containers: [
+              { name: 'migration', image: 'migrations:v1.6.2', env: [{ name: 'TARGET_VERSION', value: '54' }] },
+            ],
+          },
+        },
+      },
+      status: { conditions: [condition('Suspended', false)] },
+    }),
+  ];
+}
+
+const QUESTIONS = [
+  'extension history tenant-shop/shop',
+  'extension status',
+  'extension why',
+  'linstor status',
+  'migrate repair 49 --dry-run',
+  'migrate run --to 61 --dry-run',
+  'migrate status',
+  'migrate verify',
+  'node check --all',
+  'platform check --to v1.7.3',
+  'platform impact --to v1.7.3',
+  'platform status',
+  'upgrade apply -f plan.json --dry-run',
+  'upgrade delete --dry-run',
+  'upgrade plan --to v1.34.1',
+  'upgrade status -f plan.json',
+  'workloads adopt-orphans --prune --dry-run',
+  'workloads list',
+];
+
+/** Without the time of asking, and without the ages that follow from it. */
+function answerIn({ exit, stdout }) {
+  const timeless = (key, value) =>
+    key === 'time'
+      ? undefined
+      : typeof value === 'string'
+        ? value.replace(/\b(\d+[hms])+\b|\d{4}-[\d-]+T[\d:.]+Z/g, 'TIME')
+        : value;
+  return { exit, json: stdout && JSON.parse(stdout, timeless) };
+}
+
+describe('a snapshot', () => {
+  const sandbox = useSandbox();
+
+  async function setUp(objects) {
+    const others = objects.filter(({ kind, metadata }) => !(kind === 'Node' && metadata.name === 'srv1'));
+    await install(sandbox, ['srv1'], { objects: others, replicas: [replicaRow('pvc-1', 'srv1')] });
+    sandbox.kubelet.answer(/cluster\/status/, { stdout: 'Servers:\n  a0b0 (a0b0 at tcp:192.0.2.1:6643)\n' });
+    sandbox.write('plan.json', plan());
+    await sandbox.cozy('snapshot save cluster.gz');
+  }
+
+  for (const [name, objects] of Object.entries({
+    'the sample cluster': sampleCluster,
+    'a troubled cluster': troubled,
+  })) {
+    it(`of ${name} gives the answers of the live one, and opens no connection`, async function () {
+      this.timeout(240_000);
+      await setUp(objects());
+      const ask = (more, env) =>
+        pLimit(2).map(QUESTIONS, (line) => sandbox.cozy(`${line} -o json${more}`, { exit: 'any', env }));
+      const live = await ask('');
+      sandbox.proxy.clear();
+      const offline = await ask(' --snapshot cluster.gz');
+      assert.deepEqual(sandbox.proxy.lines, []);
+      const byQuestion = (results) =>
+        Object.fromEntries(results.map((result, index) => [QUESTIONS[index], answerIn(result)]));
+      assert.deepEqual(byQuestion(offline), byQuestion(live));
+      assert.deepEqual(
+        QUESTIONS.filter(
+          (_, index) => live[index].exit === 2 || /does not hold|a fault in/.test(offline[index].output),
+        ),
+        [],
+      );
+    });
+  }
+
+  it('is asked above by every command that takes it', () => {
+    const untried = commands
+      .filter(({ flags }) => !flags.snapshot.hidden)
+      .map(nameOf)
+      .filter((name) => !QUESTIONS.some((line) => `${line} `.startsWith(`${name} `)));
+    assert.deepEqual(untried, []);
+  });
+
+  it('has every kind and every read-only command that any module defines', async () => {
+    await setUp(troubled());
+    const source = path.join(ROOT, 'src');
+    for (const file of readdirSync(source, { recursive: true }).filter((name) => name.endsWith('.ts'))) {
+      if (/defineKind\(|FixedCommand\.of\(/.test(readFileSync(path.join(source, file), 'utf8')))
+        await import(path.join(source, file));
+    }
+    const lastLine = gunzipSync(readFileSync(`${sandbox.home}/cluster.gz`))
+      .toString()
+      .trimEnd()
+      .split('\n')
+      .at(-1);
+    const { lists, answers } = JSON.parse(lastLine).contents;
+    assert.deepEqual(
+      definedKinds()
+        .map(groupKindOf)
+        .filter((kind) => !lists[kind]),
+      [],
+    );
+    const isAnswered = ({ command }) =>
+      Object.keys(answers).some((question) => question.endsWith(command.words.join(' ')));
+    assert.deepEqual(
+      FixedCommand.all
+        .filter(({ command }) => /^(linstor|ovn)/.test(command.container))
+        .filter((each) => !isAnswered(each)),
+      [],
+    );
+  });
+
+  for (const line of [
+    'migrate run --yes',
+    'migrate run --dry-run=server',
+    'migrate run --save-plan plan.out',
+    'extension wait',
+    'linstor wait-ready',
+    'linstor prepare --dry-run',
+    'platform status --watch',
+    'snapshot save again.gz',
+  ]) {
+    it(`is refused by ${line}`, async () => {
+      const { stderr } = await sandbox.cozy(`${line} --snapshot ${ROOT}docs/sample-cluster.gz`, { exit: 2 });
+      assert.match(stderr, /needs the live cluster|cannot be changed/);
+    });
+  }
+
+  it('ships with the project, and answers in full (if not, run `npm run sample`)', async () => {
+    for (const line of ['platform check --to v1.7.3', 'workloads list --check']) {
+      await sandbox.cozy(`${line} --snapshot ${ROOT}docs/sample-cluster.gz`, { exit: 3, env: OFFLINE });
+    }
+  });
+});
