@@ -10,21 +10,21 @@ const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.
 const READING_ROUNDS = 7;
 const BOOKKEEPING = /kubectl-cozy\/bookkeeping|\/kubectl-cozy-|selfsubjectreviews/;
 
-async function load(sandbox, fleet, tenants) {
+export async function load(sandbox, fleet, tenants) {
   await sandbox.reset(fleet.platform, { serve: fleet.lists });
   await pLimit(4).map(range(0, tenants), (index) => sandbox.store.create(...fleet.tenant(`tenant-${index}`, index)));
   // The first client to list after loading waits for the server to catch up.
   await runFloor(sandbox, [listsOf(sandbox, fleet)], 0);
 }
 
-async function timed(sandbox, args, latencyMs) {
+export async function timed(sandbox, args, latencyMs, exit = 0) {
   const env = { USAGE_FILE: sandbox.write('usage.json', '') };
   sandbox.proxy.clear();
   sandbox.proxy.latencyMs = latencyMs;
   const started = performance.now();
   const result = await sandbox.run('node', ['--import', new URL('usage.js', import.meta.url).href, ...args], { env });
   const seconds = (performance.now() - started) / 1000;
-  if (result.exit !== 0) throw new Error(`${args.join(' ')} ended with ${result.exit}:\n${result.stderr}`);
+  if (result.exit !== exit) throw new Error(`${args.join(' ')} ended with ${result.exit}:\n${result.stderr}`);
   const { requests } = sandbox.proxy;
   sandbox.proxy.clear();
   return { result, seconds, requests, peakMiB: JSON.parse(readFileSync(env.USAGE_FILE, 'utf8')).maxRSS / 1024 };

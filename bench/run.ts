@@ -4,9 +4,10 @@ import { runMain } from '../test/support/run-main.ts';
 import { Sandbox } from '../test/support/sandbox.ts';
 import { measureFleet } from './fleet.ts';
 import { FLEETS } from './fleets.ts';
+import { snapshotLine } from './snapshot.ts';
 import { measureStartUp } from './start-up.ts';
 
-const SCENARIOS = ['start-up', ...Object.keys(FLEETS)];
+const SCENARIOS = ['start-up', ...Object.keys(FLEETS), 'snapshot'];
 
 function readOptions() {
   const options = { tenants: { type: 'string', default: '100' }, latency: { type: 'string', default: '20' } };
@@ -36,7 +37,8 @@ async function main() {
   for (const name of options.scenarios) {
     // A control plane for each, so that none inherits the memory and caches of the last.
     const sandbox = await new Sandbox().start();
-    console.log(`${name}: ${await (FLEETS[name] ? fleetLine(sandbox, FLEETS[name], options) : startUpLine(sandbox))}`);
+    const own = { 'start-up': startUpLine, snapshot: snapshotLine }[name];
+    console.log(`${name}: ${await (own ? own(sandbox, options) : fleetLine(sandbox, FLEETS[name], options))}`);
     sandbox.stop();
   }
 }

@@ -42,7 +42,7 @@ function everywhere() {
     object('ConfigMap', 'cozy-system/cozystack', { data: { 'ipv4-pod-cidr': '10.77.0.0/16', oidc: mark('key') } }),
     pod('tenant-a/kept-pod', {
       annotations: { 'cnpg.io/podSpec': JSON.stringify({ containers: [container()] }) },
-      spec: { containers: [container()], initContainers: [{ ...container(), name: 'init' }] },
+      spec: { containers: [container()], initContainers: [{ ...container(), name: 'init', restartPolicy: 'Always' }] },
     }),
     app('Kubernetes', 'tenant-a/kubernetes-prod', {
       users: { shop: { password: mark('password') } },

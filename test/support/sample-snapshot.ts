@@ -1,4 +1,5 @@
 // The cluster of the snapshot that ships in docs/, and of the demo's scene about snapshots.
+import { APP_KIND } from '../../src/lib/cozystack/platform.ts';
 import { platformPackage, READY } from '../checks/support.ts';
 import { STORAGE, tenant } from '../workloads/objects.ts';
 import { app, helmRevision, node, object, operator, stamp } from './objects.ts';
@@ -26,15 +27,26 @@ export function sampleCluster() {
     operator('v1.6.2'),
     stamp(54),
     platformPackage(),
+    ...['cozystack-platform', 'http-cache-application'].map((name) =>
+      object('PackageSource', `cozystack.${name}`, { spec: { variants: [{ name: 'default' }] }, status: READY }),
+    ),
+    object('Namespace', 'tenant-shop', {
+      labels: { 'tenant.cozystack.io/tenant-root': '', 'tenant.cozystack.io/tenant-shop': '' },
+    }),
     ...['srv1', 'srv2', 'srv3'].map((name) => node(name, { controlPlane: true })),
     ...sinceV16(),
     app('Postgres', 'tenant-shop/postgres-orders', values, { labels }),
     object('Secret', 'tenant-shop/postgres-orders-credentials', { stringData: { shop: 'hidden by snapshot save' } }),
-    monitor('postgres-orders'),
+    object('WorkloadMonitor', 'tenant-shop/postgres-orders', {
+      labels: { ...labels, [APP_KIND]: 'Postgres' },
+      spec: monitor('postgres-orders').spec,
+    }),
     disk,
     workload('pvc-postgres-orders-1', 'postgres-orders', { [STORAGE]: '10Gi' }, [disk]),
     workload('pvc-postgres-orders-2', 'postgres-orders', { [STORAGE]: '10Gi' }),
   ]
-    .flatMap((each) => (each.kind === 'HelmRelease' ? installed(each) : each))
+    .flatMap((each) =>
+      each.kind === 'HelmRelease' ? installed(each) : each.kind === 'Package' ? { ...each, status: READY } : each,
+    )
     .filter((each, index, all) => index === all.findIndex((other) => idOf(other) === idOf(each)));
 }

@@ -1,0 +1,29 @@
+// Saves a cluster whose tenants have all that the three fleets give them, and checks it live and from the file.
+import assert from 'node:assert/strict';
+import { sampleCluster } from '../test/support/sample-snapshot.ts';
+import { PLUGIN } from '../test/support/sandbox.ts';
+import { load, timed } from './fleet.ts';
+import { FLEETS } from './fleets.ts';
+
+const CHECK = 'platform check --to v1.7.3 -o json';
+const fleets = [FLEETS.migrate, FLEETS.workloads, FLEETS.extension];
+const everything = {
+  platform: sampleCluster(),
+  lists: [...new Set(fleets.flatMap(({ lists }) => lists))],
+  tenant: (namespace, index) => fleets.flatMap((fleet) => fleet.tenant(namespace, index)),
+};
+
+export async function snapshotLine(sandbox, { tenants, latencyMs }) {
+  await load(sandbox, everything, tenants);
+  const run = (line, exit) => timed(sandbox, [PLUGIN, ...line.split(' ')], latencyMs, exit);
+  const save = await run('snapshot save cluster.gz -o json');
+  const live = await run(CHECK, 3);
+  const offline = await run(`${CHECK} --snapshot cluster.gz`, 3);
+  const verdicts = ({ result }) => result.json.checks.map(({ id, verdict }) => `${id} ${verdict}`);
+  assert.deepEqual(verdicts(offline), verdicts(live));
+
+  const cost = ({ seconds, peakMiB }) => `${seconds.toFixed(1)} s, peak ${peakMiB.toFixed(0)} MiB`;
+  const { objects, bytes } = save.result.json;
+  const file = `${objects} objects in ${(bytes / 2 ** 20).toFixed(1)} MiB`;
+  return `${tenants} tenants, ${file}; save ${cost(save)}; platform check live ${cost(live)}, from the file ${cost(offline)}`;
+}
