@@ -57,13 +57,11 @@ describe('output', () => {
       ['a-name-that-is-far-longer-than-the-others', 'ready', 'two'],
     ];
     assert.deepEqual(layOut([table(HEAD, cells)], { colour: false, columns: 46 }).split('\n'), [
-      'NAME                      STATE         DETAIL',
-      'db                        waits for     one',
-      '                          the volume',
-      '                          of another',
-      '                          release',
+      'NAME          STATE                     DETAIL',
+      'db            waits for the volume of   one',
+      '              another release',
       'a-name-that-is-far-longer-than-the-others',
-      '                          ready         two',
+      '              ready                     two',
       '',
     ]);
   });

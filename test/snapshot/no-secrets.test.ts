@@ -137,8 +137,8 @@ describe('credentials', () => {
       'kept-description',
       '10.77.0.0/16',
       'AWS_ACCESS_KEY_ID',
-      '"rendered"',
-      '"flow"',
+      String.raw`\"rendered\"`,
+      String.raw`\"flow\"`,
       'pvc-1',
     ];
     assert.deepEqual(
