@@ -2,6 +2,7 @@ import { Args, Flags } from '@oclif/core';
 import type { ExitCode } from '../lib/base/errors.ts';
 import { scopeFlags } from '../lib/cli/flags/migrate.ts';
 import { WriteCommand } from '../lib/cli/write-command.ts';
+import { liveOnly } from '../lib/cli/flags/common.ts';
 import { readReleaseTable } from '../lib/features/migrate/settings.ts';
 import { backupFolder } from '../lib/operation/backup.ts';
 import { undo } from '../lib/workflows/undo/undo.ts';
@@ -27,6 +28,7 @@ export default class Undo extends WriteCommand<typeof Undo> {
     }),
   };
   static override flags = {
+    ...liveOnly,
     'skip-blocked': Flags.boolean({
       summary: 'Leave alone what has changed since or cannot go back, and take back the rest.',
     }),

@@ -1,12 +1,10 @@
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync } from 'node:fs';
-import path from 'node:path';
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { promisify } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import pLimit from 'p-limit';
 import { nameOf } from '../../src/lib/cli/catalog.ts';
-import { FixedCommand } from '../../src/lib/kube/exec.ts';
-import { definedKinds } from '../../src/lib/kube/kinds.ts';
-import { groupKindOf } from '../../src/lib/kube/objects.ts';
 import { boundClaim, running } from '../checks/support.ts';
 import { bundle, chunkedRecord, clusterExtension, record, release, snapshot, source } from '../extension/objects.ts';
 import { commands } from '../install/manifest.ts';
@@ -77,6 +75,7 @@ const QUESTIONS = [
   'extension history tenant-shop/shop',
   'extension status',
   'extension why',
+  'history',
   'linstor status',
   'migrate repair 49 --dry-run',
   'migrate run --to 61 --dry-run',
@@ -151,29 +150,21 @@ describe('a snapshot', () => {
 
   it('has every kind and every read-only command that any module defines', async () => {
     await setUp(troubled());
-    const source = path.join(ROOT, 'src');
-    for (const file of readdirSync(source, { recursive: true }).filter((name) => name.endsWith('.ts'))) {
-      if (/defineKind\(|FixedCommand\.of\(/.test(readFileSync(path.join(source, file), 'utf8')))
-        await import(path.join(source, file));
-    }
+    const program = ['--import', 'tsx', 'test/snapshot/definitions.ts'];
+    const { kinds, fixed } = JSON.parse((await promisify(execFile)(process.execPath, program, { cwd: ROOT })).stdout);
     const lastLine = gunzipSync(readFileSync(`${sandbox.home}/cluster.gz`))
       .toString()
       .trimEnd()
       .split('\n')
       .at(-1);
     const { lists, answers } = JSON.parse(lastLine).contents;
+    assert.ok(kinds.includes('RedisFailover.databases.spotahome.com') && fixed.length);
     assert.deepEqual(
-      definedKinds()
-        .map(groupKindOf)
-        .filter((kind) => !lists[kind]),
+      kinds.filter((kind) => !lists[kind]),
       [],
     );
-    const isAnswered = ({ command }) =>
-      Object.keys(answers).some((question) => question.endsWith(command.words.join(' ')));
     assert.deepEqual(
-      FixedCommand.all
-        .filter(({ command }) => /^(linstor|ovn)/.test(command.container))
-        .filter((each) => !isAnswered(each)),
+      fixed.filter((command) => !Object.keys(answers).some((question) => question.endsWith(command))),
       [],
     );
   });
@@ -187,6 +178,7 @@ describe('a snapshot', () => {
     'linstor prepare --dry-run',
     'platform status --watch',
     'snapshot save again.gz',
+    'undo --dry-run',
   ]) {
     it(`is refused by ${line}`, async () => {
       const { stderr } = await sandbox.cozy(`${line} --snapshot ${ROOT}docs/sample-cluster.gz`, { exit: 2 });

@@ -53,8 +53,6 @@ export async function offline(flags: GlobalFlags): Promise<ReadableCluster | und
 
 /** From here on, Ctrl-C aborts the cluster's signal instead of ending the process, so read standard input first. */
 export async function connect(flags: GlobalFlags, userAgent: string): Promise<Cluster> {
-  if (flags.snapshot !== undefined)
-    throw new UsageError('a snapshot cannot be changed', { next: 'Pass --dry-run to see the plan.' });
   const target = {
     ...flags,
     tlsServerName: flags['tls-server-name'],

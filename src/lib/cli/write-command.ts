@@ -1,12 +1,12 @@
 import type { Command } from '@oclif/core';
-import type { ExitCode } from '../base/errors.ts';
-import type { Cluster } from '../kube/cluster.ts';
+import { type ExitCode, UsageError } from '../base/errors.ts';
+import type { ReadableCluster } from '../kube/cluster.ts';
 import type { CommonFields } from '../operation/account.ts';
 import type { Operation } from '../operation/operation.ts';
 import { type Audience, Performance } from '../operation/perform.ts';
 import type { PlanFiles } from '../operation/plan-files.ts';
 import { CozyCommand } from './command.ts';
-import { connect } from './connect.ts';
+import { connect, offline } from './connect.ts';
 import { globalFlags, writeFlags } from './flags/common.ts';
 import { type PlanOptions, preparePlanFiles } from './plan-options.ts';
 import { askYesOrNo } from './prompts.ts';
@@ -37,17 +37,21 @@ export abstract class WriteCommand<T extends typeof Command> extends CozyCommand
     return (this.flags as WriteFlags)['dry-run'] === true || this.#planFiles.savePlan !== undefined;
   }
 
-  protected connect(): Promise<Cluster> {
-    return connect(this.flags, this.config.userAgent);
+  /** The live cluster, or that of `--snapshot`. Only the engine writes. */
+  protected async connect(): Promise<ReadableCluster> {
+    return (await offline(this.flags)) ?? connect(this.flags, this.config.userAgent);
   }
 
   /** Shows, asks, locks, tries, applies, records and reports. */
   protected async perform<Agenda, Result extends CommonFields>(
     operation: Operation<Agenda, Result>,
-    cluster?: Cluster,
+    cluster?: ReadableCluster,
   ): Promise<ExitCode> {
     const { 'try-on-server': onServer, yes = false, 'backup-dir': backupDir } = this.flags as WriteFlags;
     const dryRun = this.dryRun && (onServer ? 'server' : 'client');
+    if (!dryRun && this.flags.snapshot !== undefined) {
+      throw new UsageError('a snapshot cannot be changed', { next: 'Pass --dry-run to see the plan.' });
+    }
     const settings = { ...this.#planFiles, dryRun, yes, backupDir } as const;
     return new Performance(cluster ?? (await this.connect()), operation, settings, this.audience).run();
   }

@@ -1,6 +1,6 @@
 // The one way through for every command that writes: preview, show, check, ask, lock, carry out, report.
 import { attempt, EXIT, type ExitCode, Failure, Interrupted, UsageError, withAdvice } from '../base/errors.ts';
-import type { Cluster } from '../kube/cluster.ts';
+import { Cluster, type ReadableCluster } from '../kube/cluster.ts';
 import { finding, Refusal, refusal } from '../report/finding.ts';
 import { dryRunView, warningsView } from '../report/findings-view.ts';
 import { type Block, nextStepView } from '../report/text.ts';
@@ -39,13 +39,19 @@ export class Performance<Agenda, Result extends CommonFields> {
   #started = false;
 
   constructor(
-    private readonly cluster: Cluster,
+    private readonly cluster: ReadableCluster,
     private readonly operation: Operation<Agenda, Result>,
     private readonly settings: Settings,
     private readonly audience: Audience,
   ) {
     this.#ledger = new Ledger(settings.dryRun !== false);
     this.#lock = operation.lock && new Lock(operation.lock);
+  }
+
+  /** On a snapshot, only a plain dry run gets this far. */
+  get #live(): Cluster {
+    if (this.cluster instanceof Cluster) return this.cluster;
+    throw new UsageError('this needs the live cluster');
   }
 
   async run(): Promise<ExitCode> {
@@ -109,7 +115,7 @@ export class Performance<Agenda, Result extends CommonFields> {
     const recorder =
       clusterId === undefined ? undefined : new Recorder(recordsFolder(folder), { ...header, cluster: clusterId });
     const session = {
-      cluster,
+      cluster: this.#live,
       reporter: audience.reporter,
       ledger,
       consent,
@@ -139,7 +145,7 @@ export class Performance<Agenda, Result extends CommonFields> {
     const { blockers } = this.#ledger.common;
     const held = (await this.#lock?.blockers(this.cluster.reader)) ?? [];
     const isWorthWaiting = held.length && !blockers.length && !this.settings.dryRun;
-    if (isWorthWaiting && (await this.#lock?.outwaitFutureDate(this.cluster, this.audience.reporter))) return;
+    if (isWorthWaiting && (await this.#lock?.outwaitFutureDate(this.#live, this.audience.reporter))) return;
     this.#ledger.addBlockers(held);
   }
 
@@ -161,16 +167,17 @@ export class Performance<Agenda, Result extends CommonFields> {
   async #try(preview: Preview<Agenda>): Promise<Denial[]> {
     this.audience.reporter.progress('Trying the plan on the server');
     const changes = preview.stages.flatMap(({ changes: planned = [] }) => planned);
-    const denials = await tryOnServer(this.cluster.writer, changes, this.settings.dryRun === 'server');
+    const denials = await tryOnServer(this.#live.writer, changes, this.settings.dryRun === 'server');
     this.#ledger.addBlockers(denials.map(({ blocker }) => blocker));
-    this.#ledger.addBlockers((await preview.tryActions?.(this.cluster.writer.dryRun())) ?? []);
+    this.#ledger.addBlockers((await preview.tryActions?.(this.#live.writer.dryRun())) ?? []);
     return denials;
   }
 
   async #endDryRun(preview: Preview<Agenda>): Promise<void> {
     const { blockers } = this.#ledger.common;
     if (preview.question !== undefined) {
-      await this.#checkStorage(preview);
+      // Whoever has a snapshot is not the one who will keep the backups.
+      if (this.cluster instanceof Cluster) await this.#checkStorage(preview);
       if (this.settings.dryRun === 'server') await this.#try(preview);
     }
     this.#ledger.state = blockers.length ? 'refused' : preview.question === undefined ? 'nothing' : 'planned';
@@ -193,7 +200,7 @@ export class Performance<Agenda, Result extends CommonFields> {
 
   async #userName(): Promise<string> {
     // Servers before Kubernetes 1.28 cannot say.
-    const review = await attempt(this.cluster.writer.userName());
+    const review = await attempt(this.#live.writer.userName());
     return (review.ok ? review.value : undefined) ?? this.cluster.identity.user;
   }
 

@@ -12,7 +12,7 @@ import { type Contents, questionOf, storedFailure } from '../../kube/snapshot/fo
 import { redactJson, redactUrls } from './redact.ts';
 
 /** By container. Never found by that name alone, which a tenant can give to a container of its own. */
-export const POD_TO_ASK = new Map<string, (reader: Reader) => Promise<Required<Ref> | undefined>>([
+const POD_TO_ASK = new Map<string, (reader: Reader) => Promise<Required<Ref> | undefined>>([
   [
     CONTROLLER,
     async (reader) => {
