@@ -10,15 +10,17 @@ import { ROOT } from '../support/sandbox.ts';
 import { openTerminal } from '../support/tmux.ts';
 import { boundClaim, EVERY_CHECK, KEPT, NOT_READY, platform, readyApp, resultOf, running } from './support.ts';
 
-describe('docs/checks.md', () => {
-  it('has a row for every check, in the order of the report', () => {
-    const page = readFileSync(path.join(ROOT, 'docs/checks.md'), 'utf8').split('## `node check`')[0];
-    const tables = page.match(/^\| Check \|.*\n(\|.*\n)+/gm).join('');
-    assert.deepEqual(
-      [...tables.matchAll(/^\| `([a-z-]+)` \|/gm)].map(([, id]) => id),
-      PLATFORM_CHECKS.map(({ id }) => id),
-    );
-  });
+describe('the manual', () => {
+  for (const [file, checks] of Object.entries({ 'docs/checks.md': PLATFORM_CHECKS, 'docs/nodes.md': NODE_CHECKS })) {
+    it(`has a row for every check in ${file}, in the order of the report`, () => {
+      const page = readFileSync(path.join(ROOT, file), 'utf8');
+      const tables = page.match(/^\| Check \|.*\n(\|.*\n)+/gm).join('');
+      assert.deepEqual(
+        [...tables.matchAll(/^\| `([a-z-]+)` \|/gm)].map(([, id]) => id),
+        checks.map(({ id }) => id),
+      );
+    });
+  }
 });
 
 describe('the check commands', () => {

@@ -1,6 +1,8 @@
 // Nodes that run pods: Kubernetes' own scheduler and controllers, and a stand-in for the kubelets that starts and ends
 // pods at once. No container is run.
 import { randomUUID } from 'node:crypto';
+import { chmodSync, existsSync, rmSync } from 'node:fs';
+import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually } from './eventually.ts';
 import { condition, node, object, volumeClaim } from './objects.ts';
@@ -12,6 +14,15 @@ const PROGRAMS = {
 };
 const DOWN = { key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' };
 const CAPACITY = { cpu: '64', memory: '256Gi', pods: '110' };
+
+const BOOT_MS = 500;
+// It returns once the node is down.
+const REBOOT = `#!/bin/sh
+request="$(dirname "$0")/reboot-$1"
+touch "$request"
+while [ -e "$request" ]; do sleep 0.05; done
+echo "$1 is going down for a reboot"
+`;
 
 const conditionOf = ({ status }, type) => status?.conditions?.find((one) => one.type === type);
 const isReady = (one) => conditionOf(one, 'Ready')?.status === 'True';
@@ -74,18 +85,26 @@ export function budget(place, { app = place.split('/')[1], ...limit }) {
 export class Machines {
   /** The names of the nodes that have been rebooted, in order. */
   boots = [];
+  /** The most nodes that were cordoned or down at one time. */
+  mostOut = 0;
+  #bootsAt = new Map();
   #stopped = false;
   #running;
 
-  constructor({ plane, store }) {
+  constructor({ plane, store, home }) {
+    this.home = home;
     this.plane = plane;
     this.store = store;
   }
 
-  /** Call it after `sandbox.reset`, and `stop` before the next. It returns once every pod runs that can. */
+  /**
+   * Call it after `sandbox.reset`, and `stop` before the next. It returns once every pod runs that can.
+   * `./reboot NODE`, in the working folder, then reboots a node.
+   */
   static async start(sandbox) {
     const machines = new Machines(sandbox);
     const { plane, store } = sandbox;
+    chmodSync(sandbox.write('reboot', REBOOT), 0o755);
     // Admission gives each new Node the taint, and the controller that would take it off does not run.
     await Promise.all((await store.list('Node')).map((one) => store.patch(idOf(one), { spec: { taints: null } })));
     const common = {
@@ -108,19 +127,6 @@ export class Machines {
   async stop() {
     this.#stopped = true;
     await Promise.all([this.#running, ...Object.keys(PROGRAMS).map((name) => this.plane.stopProgram(name))]);
-  }
-
-  async powerOff(name) {
-    await this.store.patch(`Node ${name}`, {
-      spec: { taints: [DOWN] },
-      status: { conditions: [condition('Ready', false)] },
-    });
-  }
-
-  async powerOn(name) {
-    this.boots.push(name);
-    const status = { nodeInfo: { bootID: randomUUID() }, conditions: [condition('Ready', true)] };
-    await this.store.patch(`Node ${name}`, { spec: { taints: null }, status });
   }
 
   /** Waits until the controllers and the scheduler have nothing more to do. */
@@ -166,9 +172,28 @@ export class Machines {
     for (; !this.#stopped; await sleep(50)) {
       const [nodes, pods] = await Promise.all([this.store.list('Node'), this.store.list('Pod')]);
       const up = new Set(nodes.filter(isReady).map(({ metadata }) => metadata.name));
+      this.mostOut = Math.max(this.mostOut, nodes.filter((one) => one.spec.unschedulable || !isReady(one)).length);
+      await Promise.all(nodes.map(({ metadata }) => this.#power(metadata.name)));
       await Promise.all(
         pods.filter(({ spec }) => spec.nodeName).map((pod) => this.#tend(pod, up.has(pod.spec.nodeName))),
       );
+    }
+  }
+
+  async #power(name) {
+    const request = path.join(this.home, `reboot-${name}`);
+    if (existsSync(request)) {
+      this.boots.push(name);
+      await this.store.patch(`Node ${name}`, {
+        spec: { taints: [DOWN] },
+        status: { conditions: [condition('Ready', false)] },
+      });
+      this.#bootsAt.set(name, Date.now() + BOOT_MS);
+      rmSync(request);
+    } else if (Date.now() >= this.#bootsAt.get(name)) {
+      this.#bootsAt.delete(name);
+      const status = { nodeInfo: { bootID: randomUUID() }, conditions: [condition('Ready', true)] };
+      await this.store.patch(`Node ${name}`, { spec: { taints: null }, status });
     }
   }
 

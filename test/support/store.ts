@@ -6,7 +6,8 @@ import { eventually } from './eventually.ts';
 const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
 const AGGREGATED = { accept: 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList' };
 // The API server writes these for itself, some of them well after it is ready.
-const SERVERS_OWN = /^\/registry\/(apiregistration|flowschemas|prioritylevel|ranges|[^/]+\/kube-system\/)/;
+const SERVERS_OWN =
+  /^\/registry\/(apiregistration|flowschemas|prioritylevel|ranges|[^/]+\/kube-system\/(?!kubectl-cozy))/;
 const PLURALS_IN_SNAPSHOT =
   /^(configmaps|secrets|namespaces|nodes|pods|services|serviceaccounts|persistentvolumeclaims|deployments|daemonsets|jobs|storageclasses|clusterrolebindings)$/;
 

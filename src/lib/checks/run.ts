@@ -49,7 +49,7 @@ export interface RunOptions {
   accepted?: Accepted;
   /** The file of `--releases`, for the offered commands that need it too. */
   releasesFile?: string;
-  reporter: Reporter;
+  reporter: Pick<Reporter, 'progress' | 'warn'>;
 }
 
 /** A failed read makes it `unknown`. */

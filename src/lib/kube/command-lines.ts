@@ -15,6 +15,10 @@ function quote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
 }
 
+export function shellLine(words: readonly string[]): string {
+  return words.map(quote).join(' ');
+}
+
 /**
  * A line for a shell, from words or from one text that is split at its spaces. It goes into the `commands` of a next
  * step, or into a `commandBlock`. The context comes first, so that a line cut short is never a command for another cluster.
@@ -23,5 +27,5 @@ export function kubectl(args: string | readonly string[]): string {
   const words = typeof args === 'string' ? args.split(' ') : args;
   const flags = connection.flatMap(([flag, value]) => [`--${flag}`, ...(value === undefined ? [] : [value])]);
   // kubectl takes no flag before the name of a plugin.
-  return ['kubectl', ...words.toSpliced(words[0] === 'cozy' ? 1 : 0, 0, ...flags)].map(quote).join(' ');
+  return shellLine(['kubectl', ...words.toSpliced(words[0] === 'cozy' ? 1 : 0, 0, ...flags)]);
 }

@@ -11,7 +11,7 @@ export type EvictionAnswer =
   /** `budget` and `migrating` are a drain's ordinary course; `unsettled` is an answer that may be another next time. */
   | { result: 'budget' | 'migrating' | 'unsettled'; why: string }
   /** It will never be accepted as things stand. */
-  | { result: 'refused'; why: string; error: ApiError };
+  | { result: 'refused'; why: string };
 
 const NOT_MIGRATABLE = /not live-migratable/i;
 const MIGRATING = /triggered evacuation|evacuation in progress|target pod|hotplug pod/i;
@@ -21,15 +21,16 @@ const BUDGET_LAGS = /pdb disruption allowed is negative|DisruptedPods map too bi
 
 function answerIn(error: ApiError, pod: Observed): EvictionAnswer {
   const { status, cause: why, causes, misconfigured } = error.rejection;
+  const refused = { result: 'refused', why: error.isDenied && error.next ? `${why}. ${error.next}` : why } as const;
   if (error.saysAbsent(pod.metadata.name) || causes?.has('NamespaceTerminating')) return { result: 'accepted' };
   if (status === 429 && causes?.has('DisruptionBudget'))
     return { result: 'budget', why: causes.get('DisruptionBudget') ?? why };
   if (BUDGET_LAGS.test(why)) return { result: 'budget', why };
-  if (NOT_MIGRATABLE.test(why) || SEVERAL_BUDGETS.test(why)) return { result: 'refused', why, error };
+  if (NOT_MIGRATABLE.test(why) || SEVERAL_BUDGETS.test(why)) return refused;
   if (status === 429 && MIGRATING.test(why)) return { result: 'migrating', why };
   // A conflict is about the UID or about the budget. The next read of the pod tells which.
   const mayPass = status === undefined ? !misconfigured : [404, 409, 429].includes(status) || status >= 500;
-  return mayPass ? { result: 'unsettled', why } : { result: 'refused', why, error };
+  return mayPass ? { result: 'unsettled', why } : refused;
 }
 
 /**

@@ -21,3 +21,8 @@ export function internalIpsOf(node: KubeObject): string[] {
     .filter((address) => stringAt(address, 'type') === 'InternalIP')
     .map((address) => stringAt(address, 'address') ?? '');
 }
+
+/** Empty until its kubelet has reported one. */
+export function bootIdOf(node: KubeObject): string {
+  return stringAt(node, 'status', 'nodeInfo', 'bootID') ?? '';
+}

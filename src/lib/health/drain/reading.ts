@@ -1,5 +1,6 @@
 import { groupBy, indexBy, memoize, once } from '../../base/collections.ts';
 import { recordAt, stringAt } from '../../base/json.ts';
+import { PostgresCluster } from '../../cozystack/kinds.ts';
 import { readClusterStrategy, VirtualMachineInstance } from '../../cozystack/kubevirt.ts';
 import { Node, PersistentVolume, PersistentVolumeClaim, Pod, PodDisruptionBudget } from '../../kube/kinds.ts';
 import { isCordoned } from '../../kube/nodes.ts';
@@ -25,6 +26,7 @@ export class DrainReading {
   ) {}
 
   readonly nodes = once(() => list(this.reader, Node));
+  readonly databases = once(() => list(this.reader, PostgresCluster));
   readonly clusterStrategy = once(() => readClusterStrategy(this.reader));
 
   readonly #allPods = once(() => this.reader.collect(Pod, {}, essentialsOf));

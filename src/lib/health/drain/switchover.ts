@@ -4,7 +4,7 @@ import { isFinished, isReady } from '../status.ts';
 import { nodeOf } from './pods.ts';
 import type { DrainReading } from './reading.ts';
 
-const DATABASE = 'cnpg.io/cluster';
+export const DATABASE_LABEL = 'cnpg.io/cluster';
 const ROLE = 'cnpg.io/instanceRole';
 
 export function isPrimary(pod: KubeObject): boolean {
@@ -13,7 +13,7 @@ export function isPrimary(pod: KubeObject): boolean {
 
 /** The CloudNativePG cluster that `pod` is an instance of. A connection pooler has the first label too, but no role. */
 export function databaseOf(pod: KubeObject): string | undefined {
-  return labelOf(pod, ROLE) === undefined ? undefined : labelOf(pod, DATABASE);
+  return labelOf(pod, ROLE) === undefined ? undefined : labelOf(pod, DATABASE_LABEL);
 }
 
 /** Undefined if the switchover will come. */
@@ -23,7 +23,7 @@ export async function whyNoSwitchover(
   node: string,
 ): Promise<string | undefined> {
   const [instances, available] = await Promise.all([
-    reading.pods({ labels: { [DATABASE]: true, [ROLE]: true } }),
+    reading.pods({ labels: { [DATABASE_LABEL]: true, [ROLE]: true } }),
     reading.availableBesides(node),
   ]);
   const { namespace, name } = primary.metadata;

@@ -21,7 +21,7 @@ import {
   refuseDistribution,
 } from './executor.ts';
 
-const KubernetesUpgrade = defineKind('tuppr.home-operations.com/v1alpha1', 'KubernetesUpgrade');
+export const KubernetesUpgrade = defineKind('tuppr.home-operations.com/v1alpha1', 'KubernetesUpgrade');
 const ACTIVE_PHASES = ['PreHook', 'Draining', 'Upgrading', 'Rebooting', 'PostHook'];
 
 const versionOf = (upgrade: Observed | undefined) => stringAt(upgrade, 'spec', 'kubernetes', 'version');
@@ -41,7 +41,7 @@ function isInFlight(upgrade: Observed | undefined): boolean {
   return progressing ? progressing.status === 'True' : ACTIVE_PHASES.includes(phaseOf(upgrade) ?? '');
 }
 
-function inFlight(upgrade: Observed | undefined): Finding[] {
+export function inFlight(upgrade: Observed | undefined): Finding[] {
   const message = `tuppr is upgrading the cluster to ${versionOf(upgrade) ?? 'another version'}`;
   return upgrade && isInFlight(upgrade) ? [finding('in-flight', upgrade, message)] : [];
 }

@@ -19,6 +19,10 @@ export function isUnderWay(node: KubeObject): boolean {
   return ['upgrading', 'rebasing'].includes(annotationOf(node, STATUS) ?? '');
 }
 
+export function isHandedOver(node: KubeObject): boolean {
+  return annotationOf(node, STATUS) === 'pending';
+}
+
 export function inFlight(node: KubeObject): Finding[] {
   const message = `the daemon is taking it to ${annotationOf(node, VERSION) ?? 'a new image'}`;
   return isUnderWay(node) ? [finding('in-flight', node, message)] : [];
