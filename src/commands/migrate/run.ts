@@ -1,9 +1,8 @@
 import { Flags } from '@oclif/core';
 import type { ExitCode } from '../../lib/base/errors.ts';
-import { checked, durationFlag } from '../../lib/cli/flags/common.ts';
+import { durationFlag } from '../../lib/cli/flags/common.ts';
 import { MigrationCommand } from '../../lib/cli/migration-command.ts';
-import { migrationFlags, targetFlag } from '../../lib/cli/flags/migrate.ts';
-import { isPinned } from '../../lib/features/migrate/job/image.ts';
+import { imageFlag, migrationFlags, targetFlag } from '../../lib/cli/flags/migrate.ts';
 import { migrationRun } from '../../lib/features/migrate/run.ts';
 import { askedTarget, readScope } from '../../lib/features/migrate/settings.ts';
 
@@ -32,13 +31,7 @@ export default class MigrateRun extends MigrationCommand<typeof MigrateRun> {
     'in-hook': Flags.boolean({
       summary: "Stand in for upstream's runner inside the hook Job: no hook guard, no suspension.",
     }),
-    image: Flags.string({
-      summary: "Migrations image for delegated slots. Default: the release's own.",
-      helpValue: 'REPOSITORY@sha256:DIGEST',
-      parse: checked('pinned by digest: it must end in @sha256:<64 hex digits>', (image) =>
-        isPinned(image) ? image : undefined,
-      ),
-    }),
+    image: imageFlag,
     timeout: durationFlag('How long to wait for each delegated Job.', '1h'),
   };
 

@@ -2,6 +2,7 @@ import { Failure, UsageError } from '../base/errors.ts';
 import type { JsonObject } from '../base/json.ts';
 import { Cluster, type ReadableCluster } from '../kube/cluster.ts';
 import { aimCommandLines } from '../kube/command-lines.ts';
+import type { TargetFlags } from '../kube/target.ts';
 import type { GlobalFlags } from './flags/common.ts';
 import { watchForInterrupt } from './interrupt.ts';
 import { terminal } from './terminal.ts';
@@ -51,9 +52,8 @@ export async function offline(flags: GlobalFlags): Promise<ReadableCluster | und
   return openSnapshot(flags.snapshot);
 }
 
-/** From here on, Ctrl-C aborts the cluster's signal instead of ending the process, so read standard input first. */
-export async function connect(flags: GlobalFlags, userAgent: string): Promise<Cluster> {
-  const target = {
+export function targetFlags(flags: GlobalFlags): TargetFlags {
+  return {
     ...flags,
     tlsServerName: flags['tls-server-name'],
     certificateAuthority: flags['certificate-authority'],
@@ -65,6 +65,10 @@ export async function connect(flags: GlobalFlags, userAgent: string): Promise<Cl
     asUserExtra: flags['as-user-extra'],
     disableCompression: flags['disable-compression'],
   };
+}
+
+/** From here on, Ctrl-C aborts the cluster's signal instead of ending the process, so read standard input first. */
+export async function connect(flags: GlobalFlags, userAgent: string): Promise<Cluster> {
   const options = {
     retries: flags.retries,
     concurrency: flags.concurrency,
@@ -77,7 +81,7 @@ export async function connect(flags: GlobalFlags, userAgent: string): Promise<Cl
         terminal.failAtExit(new Failure('there were warnings, and --warnings-as-errors is set'));
     },
   };
-  const cluster = await Cluster.connect(target, options, watchForInterrupt());
+  const cluster = await Cluster.connect(targetFlags(flags), options, watchForInterrupt());
   const { context } = cluster.identity;
   aimCommandLines([...(context ? [['context', context] as const] : []), ...repeatedFlags(flags)]);
   return cluster;

@@ -19,8 +19,8 @@ export function readHook(reader: Reader, namespace: string): Promise<Observed | 
 }
 
 /** An earlier Job of the same name may have left pods with the same label. */
-export async function readHookPods(reader: Reader, hook: Observed): Promise<Observed[]> {
-  const { namespace, name, uid } = hook.metadata;
+export async function readJobPods(reader: Reader, job: Observed): Promise<Observed[]> {
+  const { namespace, name, uid } = job.metadata;
   const pods = await list(reader, Pod, { namespace, labels: { 'job-name': name } });
   return pods.filter(({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid) ?? true);
 }
@@ -46,7 +46,7 @@ export function whyCannotStart(pod: KubeObject): string | undefined {
 /** What keeps the hook from ending, if it has not. Its pods only sharpen the advice, so they may be unreadable. */
 export async function hookBlockers(reader: Reader, hook: Observed | undefined): Promise<Finding[]> {
   if (!hook || hasEnded(hook)) return [];
-  const pods = await attempt(readHookPods(reader, hook));
+  const pods = await attempt(readJobPods(reader, hook));
   for (const pod of pods.ok ? pods.value : []) {
     const cause = whyCannotStart(pod);
     if (!cause) continue;

@@ -33,7 +33,7 @@ export function operatorContainer(operator: KubeObject | undefined): unknown {
 }
 
 /** As Go reads flags: one dash or two, the value after `=` or in the next word, and the last one wins. */
-function flagOf(container: unknown, flag: string): string | undefined {
+export function flagOf(container: unknown, flag: string): string | undefined {
   const words = [...stringsAt(container, 'command'), ...stringsAt(container, 'args')];
   const values = words.flatMap((word, index) => {
     const [, name, value] = /^--?([^=]+)(?:=(.*))?$/s.exec(word) ?? [];
@@ -42,15 +42,20 @@ function flagOf(container: unknown, flag: string): string | undefined {
   return values.at(-1) || undefined;
 }
 
+/** `key=value` pairs, joined by commas. */
+export function parseRef(text = ''): OperatorRequest['ref'] {
+  const pairs = text.split(',').flatMap((pair) => {
+    const [, key, value] = /^\s*([^=]+?)\s*=\s*(.+?)\s*$/.exec(pair) ?? [];
+    return key && value ? [[key, value] as const] : [];
+  });
+  return Object.fromEntries(pairs);
+}
+
 export function requestOf(operator: KubeObject | undefined): OperatorRequest {
   const container = operatorContainer(operator);
   const image = stringAt(container, 'image');
   const version = envOf(container, 'COZYSTACK_VERSION');
-  const pairs = (flagOf(container, 'platform-source-ref') ?? '').split(',').flatMap((pair) => {
-    const [, key, value] = /^\s*([^=]+?)\s*=\s*(.+?)\s*$/.exec(pair) ?? [];
-    return key && value ? [[key, value] as const] : [];
-  });
-  const ref = Object.fromEntries(pairs);
+  const ref = parseRef(flagOf(container, 'platform-source-ref'));
   const sourceUrl = flagOf(container, 'platform-source-url');
   return { image, version, release: version ?? imageTag(image), sourceUrl, ref, digest: ref.digest };
 }

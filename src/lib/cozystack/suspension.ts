@@ -10,7 +10,7 @@ import { find, type Reader } from '../kube/reader.ts';
 import { type Finding, finding } from '../report/finding.ts';
 
 /** Says that the plugin suspended the release, and holds the former `spec.suspend`: `false` or `unset`. */
-const SUSPENDED = 'kubectl-cozy/suspended';
+export const SUSPENDED = 'kubectl-cozy/suspended';
 
 export function platformReleaseId(namespace: string): string {
   return idFor(HelmRelease, { namespace, name: PLATFORM_RELEASE });

@@ -22,13 +22,15 @@ export interface Exchange {
   signal: AbortSignal;
 }
 
-function replyOf(response: http.IncomingMessage, chunks: readonly Buffer[]): Reply {
+type BinaryReply = Omit<Reply, 'body'> & { bytes: Buffer };
+
+function replyOf(response: http.IncomingMessage, chunks: readonly Buffer[]): BinaryReply {
   const bytes = Buffer.concat(chunks);
   return {
     status: response.statusCode ?? 0,
     statusText: response.statusMessage ?? '',
     headers: response.headers,
-    body: (response.headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes).toString(),
+    bytes: response.headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes,
   };
 }
 
@@ -37,7 +39,12 @@ export function openRequest(server: URL, options: https.RequestOptions): http.Cl
   return client.request({ hostname: hostOf(server), port: server.port, ...options });
 }
 
-export async function exchange({ server, options, payload, timeoutMs, signal }: Exchange): Promise<Reply> {
+export async function exchange(asked: Exchange): Promise<Reply> {
+  const { bytes, ...reply } = await exchangeBytes(asked);
+  return { ...reply, body: bytes.toString() };
+}
+
+export async function exchangeBytes({ server, options, payload, timeoutMs, signal }: Exchange): Promise<BinaryReply> {
   const request = openRequest(server, options);
   let fail: (error: Error) => void = () => undefined;
   const received = new Promise<[http.IncomingMessage, Buffer[]]>((resolve, reject) => {

@@ -42,6 +42,8 @@ export interface Target {
   cluster: Cluster;
   /** What client-node can apply by itself. */
   user: User;
+  /** Its entry as the kubeconfig has it, with the flags laid over. */
+  userEntry: JsonObject;
   tokenFile: string | undefined;
   execPlugin: (Entry & { clusterInfo: JsonObject }) | undefined;
   oidc: { name: string; file: string; fields: JsonObject } | undefined;
@@ -228,6 +230,7 @@ export async function resolveTarget(flags: TargetFlags): Promise<Target> {
     context: inPod ? undefined : contextName,
     cluster: clusterOf(cluster, user, flags),
     user: userOf(userName ?? 'unknown', user),
+    userEntry: user.fields,
     tokenFile: fileOf(user, 'tokenFile'),
     execPlugin: exec && { fields: exec, folder: user.folder, clusterInfo: cluster.fields },
     oidc:

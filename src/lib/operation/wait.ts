@@ -3,6 +3,8 @@ import { formatDuration } from '../base/duration.ts';
 import { attempt, Failure, type NextStep } from '../base/errors.ts';
 import { poll } from '../base/poll.ts';
 import type { ReadableCluster } from '../kube/cluster.ts';
+import type { Reader } from '../kube/reader.ts';
+import { watchUntil } from '../kube/watch.ts';
 import { describeFinding, type Finding, finding } from '../report/finding.ts';
 import { cutList } from '../report/findings-view.ts';
 import type { Reporter } from '../report/reporter.ts';
@@ -11,12 +13,14 @@ import { type Block, dim } from '../report/text.ts';
 const MOST_SHOWN = 10;
 
 /** What is still missing. A failure is "not yet", since the API server may be what is restarting, unless it is `Hopeless`. */
-export type Pending = (cluster: ReadableCluster) => Promise<readonly Finding[]>;
+export type Pending = (cluster: ReadableCluster, reader: Reader) => Promise<readonly Finding[]>;
 
 export interface WaitLimits {
   /** No limit unless given. */
   timeoutMs: number | undefined;
   intervalMs?: number;
+  /** For a long wait on large lists: the reader that `Pending` gets keeps them up to date by watches. */
+  watch?: boolean;
   /** In place of the list of findings, below the headline on a terminal. */
   details?: (pending: readonly Finding[]) => readonly Block[];
   /** After a time-out. */
@@ -55,8 +59,9 @@ export async function waitUntil(
   const { timeoutMs, intervalMs = 1000, details = listed } = limits;
   let known: readonly Finding[] = [];
   let last: readonly Finding[] = [finding('unread', null, 'no answer came')];
-  const done = await poll({ timeoutMs, intervalMs, signal: cluster.signal }, async (signal) => {
-    const read = await attempt(pending(cluster.until(signal)));
+  const probe = async (watched: Reader | undefined, signal: AbortSignal) => {
+    const round = cluster.until(signal);
+    const read = await attempt(pending(round, watched ?? round.reader));
     signal.throwIfAborted();
     if (read.ok) last = known = read.value;
     else if (read.error instanceof Hopeless) throw read.error;
@@ -66,7 +71,10 @@ export async function waitUntil(
     const more = others.length ? dim(` (and ${others.length} more)`) : '';
     reporter.status([`Waiting for ${what}: ${describeFinding(first)}`, more], () => details(last));
     return undefined;
-  });
+  };
+  const done = await (limits.watch
+    ? watchUntil(cluster, { timeoutMs, intervalMs }, probe)
+    : poll({ timeoutMs, intervalMs, signal: cluster.signal }, (signal) => probe(undefined, signal)));
   reporter.endProgress();
   if (!done) throw new TimedOut(what, limits, last);
 }

@@ -1,5 +1,6 @@
 import { Flags } from '@oclif/core';
-import { namespaceFlag, planFlags } from './common.ts';
+import { isPinned } from '../../features/migrate/job/image.ts';
+import { checked, namespaceFlag, planFlags } from './common.ts';
 
 export const scopeFlags = {
   namespace: namespaceFlag("The platform's namespace. Default: $NAMESPACE, else cozy-system."),
@@ -12,6 +13,14 @@ export const scopeFlags = {
 export const targetFlag = Flags.string({
   summary: "The target, as a stamp or a release. Default: $TARGET_VERSION, else the requested release's.",
   helpValue: 'N|vX.Y.Z',
+});
+
+export const imageFlag = Flags.string({
+  summary: "Migrations image for delegated slots. Default: the release's own.",
+  helpValue: 'REPOSITORY@sha256:DIGEST',
+  parse: checked('pinned by digest: it must end in @sha256:<64 hex digits>', (image) =>
+    isPinned(image) ? image : undefined,
+  ),
 });
 
 export const migrationFlags = {

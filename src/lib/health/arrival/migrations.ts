@@ -1,8 +1,9 @@
 import { hasEnded, hookBlockers, readHook } from '../../cozystack/hook.ts';
 import { containersOf, envOf } from '../../cozystack/images.ts';
 import { Package } from '../../cozystack/kinds.ts';
+import { releaseNamedBy } from '../../cozystack/operator.ts';
 import { isUnmigrated, PLATFORM_NAMESPACE, PLATFORM_PACKAGE } from '../../cozystack/platform.ts';
-import { findRelease, nearestLowerTag, type ReleaseTable } from '../../cozystack/releases.ts';
+import { findRelease, leastTarget, type ReleaseTable } from '../../cozystack/releases.ts';
 import { parseVersionNumber, readStamp, stampRef } from '../../cozystack/stamp.ts';
 import { ConfigMap } from '../../kube/kinds.ts';
 import { idFor, isTrue, type KubeObject } from '../../kube/objects.ts';
@@ -21,8 +22,7 @@ function hookTarget(hook: KubeObject | undefined): number | undefined {
 function targetOf(table: ReleaseTable, release: string | undefined, hook: KubeObject | undefined): number {
   const known = release === undefined ? undefined : findRelease(table, release);
   if (known) return known.target;
-  const lower = /^v\d/.test(release ?? '') ? nearestLowerTag(table, release ?? '') : undefined;
-  return Math.max(table.get(lower ?? '')?.target ?? 0, hookTarget(hook) ?? 0);
+  return Math.max(release && releaseNamedBy(release) ? leastTarget(table, release) : 0, hookTarget(hook) ?? 0);
 }
 
 /** Its progress is the stamp, out of the target. */

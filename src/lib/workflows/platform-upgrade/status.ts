@@ -1,13 +1,13 @@
 import semverCompare from 'semver/functions/compare.js';
 import semverValid from 'semver/functions/valid.js';
 import { attempt, type Failure } from '../../base/errors.ts';
-import { poll } from '../../base/poll.ts';
 import type { ReleaseTable } from '../../cozystack/releases.ts';
 import { readUpgradeUnderWay, type UpgradeUnderWay } from '../../cozystack/upgrade-under-way.ts';
 import { type Arrival, hasFailed, readArrival } from '../../health/arrival/index.ts';
 import type { DecodedRecords } from '../../helm/record-store.ts';
 import type { ReadableCluster } from '../../kube/cluster.ts';
 import type { Reader } from '../../kube/reader.ts';
+import { watchUntil } from '../../kube/watch.ts';
 
 const WATCH_INTERVAL_MS = 2000;
 
@@ -45,13 +45,11 @@ export async function watchPlatformStatus(
   let last = await readPlatformStatus(cluster.reader, table, decoded);
   if (hasEnded(last)) return last;
   show(last);
-  await poll({ intervalMs: WATCH_INTERVAL_MS, signal: cluster.signal }, async (signal) => {
-    // The new operator may bring kinds that were not served before.
-    cluster.reader.rediscover();
-    const read = await attempt(readPlatformStatus(cluster.until(signal).reader, table, decoded));
+  await watchUntil(cluster, { intervalMs: WATCH_INTERVAL_MS }, async (reader) => {
+    const read = await attempt(readPlatformStatus(reader, table, decoded));
     if (read.ok) last = read.value;
     show(last, read.ok ? undefined : read.error);
-    return hasEnded(last) || undefined;
+    return (read.ok && hasEnded(last)) || undefined;
   });
   return last;
 }

@@ -1,0 +1,72 @@
+import { type ExitCode, UsageError } from '../../lib/base/errors.ts';
+import { PLATFORM_CHECKS } from '../../lib/checks/platform/index.ts';
+import { targetFlags } from '../../lib/cli/connect.ts';
+import { runOptions } from '../../lib/cli/flags/checks.ts';
+import { platformUpgradeFlags } from '../../lib/cli/flags/platform-upgrade.ts';
+import { WriteCommand } from '../../lib/cli/write-command.ts';
+import { readReleaseTable } from '../../lib/features/migrate/settings.ts';
+import { Helm } from '../../lib/helm/program.ts';
+import { backupFolder } from '../../lib/operation/backup.ts';
+import { platformAbort } from '../../lib/workflows/platform-upgrade/abort/abort.ts';
+import { readManifest, readValues } from '../../lib/workflows/platform-upgrade/installer/files.ts';
+import { platformUpgrade } from '../../lib/workflows/platform-upgrade/upgrade.ts';
+
+export default class PlatformUpgrade extends WriteCommand<typeof PlatformUpgrade> {
+  static override summary = 'Upgrade Cozystack, from the first check to the last.';
+  static override description = `Checks the platform, holds its charts back, upgrades the installer, waits until the release is fetched, migrates, lets the charts in, waits until they have arrived, and compares with how things were. It shows all of that and asks once.
+
+After a failure, a time-out or a kill, the same command goes on, from any machine. Until the charts are let in, --abort goes back. Exits 3 if the release arrived but broke something.`;
+
+  static override examples = [
+    { description: 'Days before:', command: '<%= config.bin %> <%= command.id %> --to v1.7.3 --dry-run' },
+    {
+      description: 'On the night, and to go on after a stop:',
+      command: '<%= config.bin %> <%= command.id %> --to v1.7.3',
+    },
+    {
+      description: 'For an operator that kubectl apply installed:',
+      command: '<%= config.bin %> <%= command.id %> --to v1.7.3 --manifest cozystack-operator-talos.yaml',
+    },
+    { description: 'The way back:', command: '<%= config.bin %> <%= command.id %> --abort' },
+  ];
+
+  static override flags = platformUpgradeFlags;
+
+  protected override readonly planOptions = {
+    values: ['to', 'installer', 'chart', 'migrations', 'image', 'skip', 'skip-blocked'],
+    files: ['values', 'manifest', 'accept', 'releases'],
+  };
+
+  async run(): Promise<ExitCode> {
+    const { flags, dryRun } = this;
+    const { to, installer, chart, migrations, image, until } = flags;
+    if (flags.abort) {
+      const means = await this.#means();
+      return this.perform(platformAbort(means), means.cluster);
+    }
+    if (to === undefined) throw new UsageError('pass --to with the release to upgrade to, or --abort');
+    if (flags.manifest !== undefined && (installer ?? 'manifest') !== 'manifest')
+      throw new UsageError(`--manifest cannot be used with --installer ${installer ?? ''}`);
+    const inputs = {
+      table: await readReleaseTable(flags.releases),
+      checks: await runOptions(flags, PLATFORM_CHECKS),
+      values: flags.values === undefined ? undefined : await readValues(flags.values),
+      manifest: flags.manifest === undefined ? undefined : await readManifest(flags.manifest, to),
+    };
+    const means = await this.#means();
+    const request = { ...means, ...inputs, to, installer, chart, migrations, image, until, dryRun };
+    return this.perform(platformUpgrade(request), means.cluster);
+  }
+
+  async #means() {
+    const { flags } = this;
+    const cluster = await this.connect();
+    return {
+      cluster,
+      helm: new Helm({ ...targetFlags(flags), context: cluster.identity.context }, cluster.signal),
+      backupFolder: backupFolder(flags['backup-dir']),
+      timeoutMs: flags.timeout,
+      skipBlocked: flags['skip-blocked'],
+    };
+  }
+}

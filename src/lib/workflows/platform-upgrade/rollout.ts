@@ -1,0 +1,66 @@
+// The wait for the new release to arrive everywhere.
+import { attempt } from '../../base/errors.ts';
+import { HelmRelease } from '../../cozystack/kinds.ts';
+import { whyView } from '../../features/extension/views/why.ts';
+import { readWhy } from '../../features/extension/why.ts';
+import { Layers, readArrival } from '../../health/arrival/index.ts';
+import type { Layer } from '../../health/arrival/layer.ts';
+import type { DecodedRecords } from '../../helm/record-store.ts';
+import type { Run } from '../../operation/operation.ts';
+import { readBaseline } from './attachments.ts';
+import { HookWatch } from './hook-watch.ts';
+import { whyNotAsked } from './installer/installer.ts';
+import { LayerWait } from './layer-wait.ts';
+import type { UpgradeRequest } from './request.ts';
+import { PullRetries } from './retries.ts';
+import type { UpgradeState } from './state.ts';
+import { wayBackLine } from './views/standing.ts';
+
+const WHY_MS = 60_000;
+
+/** The root causes of the releases that hold it up. */
+async function showWhy(run: Run, layers: readonly Layer[]): Promise<void> {
+  const ids = new Set(layers.find(({ layer }) => layer === 'releases')?.pending.map(({ object }) => object));
+  if (!ids.size) return;
+  run.reporter.progress('Looking for the root causes');
+  const selection = { kinds: [HelmRelease], ids };
+  const why = await attempt(readWhy(run.within(AbortSignal.timeout(WHY_MS)).reader, { selection }));
+  run.reporter.endProgress();
+  if (!why.ok) run.reporter.warn(`the root causes cannot be read: ${why.error.message}`);
+  else if (why.value.report.roots.length) run.reporter.printAside(['', ...whyView(why.value, selection, false), '']);
+}
+
+/** `resumed`: an earlier run has let the charts in. */
+export async function awaitArrival(
+  run: Run,
+  request: UpgradeRequest,
+  state: UpgradeState,
+  resumed: boolean,
+): Promise<void> {
+  const { objects } = await readBaseline(run.reader, state);
+  const excused = new Set(objects.flatMap(({ object, healthy }) => (healthy ? [] : [object])));
+  const decoded: DecodedRecords = new Map();
+  const [retries, hook] = [new PullRetries(), new HookWatch(request.backupFolder, state.oldHook, resumed)];
+  const wait = new LayerWait(run, wayBackLine(state));
+  try {
+    await wait.until(`${state.to} to arrive`, request.timeoutMs, async (round, reader) => {
+      await hook.look(round);
+      const [others, { layers, arrived }] = [
+        await whyNotAsked(reader, state),
+        await readArrival(reader, request.table, { excused, decoded }),
+      ];
+      const look = new Layers(reader);
+      if (layers.some(({ pending }) => pending.some(({ failed, reason }) => failed && reason === 'not-fetched'))) {
+        await retries.askIfDue(round, await look.platformSource());
+        await retries.askIfDue(round, await look.packagesSource());
+      }
+      // It may have come and ended within this round.
+      if (arrived) await hook.look(round);
+      return { layers, others };
+    });
+  } catch (error) {
+    if (wait.hasTimedOut) await showWhy(run, wait.layers);
+    throw error;
+  }
+  for (const passedBy of wait.layers.flatMap(({ leftBehind = [] }) => leftBehind)) run.warn(passedBy);
+}

@@ -1,0 +1,67 @@
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync } from 'node:fs';
+import { useSandbox } from '../support/hooks.ts';
+import { Platform } from '../support/platform/index.ts';
+import { PLUGIN } from '../support/sandbox.ts';
+
+export const PLATFORM = 'HelmRelease cozy-system/cozystack-platform';
+export const STATE = 'ConfigMap cozy-system/kubectl-cozy-platform-upgrade';
+
+export const reasonsOf = (findings) => findings.map(({ reason }) => reason);
+
+/**
+ * Call it inside `describe`. Each test starts with `await scene.install(options)`. However it ends, no claim or worker
+ * may be lost, and no chart may have been let in before its migrations.
+ */
+export function useScene() {
+  const sandbox = useSandbox();
+  const scene = {
+    sandbox,
+    async install(options) {
+      return (scene.platform = await Platform.install(sandbox, options));
+    },
+
+    /** `platform upgrade` with consent. `elsewhere` runs it with nothing of the earlier runs at hand. */
+    upgrade(flags, { exit, elsewhere, env } = {}) {
+      const home = elsewhere && { HOME: mkdtempSync(sandbox.plane.file('elsewhere-')) };
+      return sandbox.cozy(`platform upgrade --yes -o json ${flags}`, {
+        exit,
+        env: { ...scene.platform.env, ...home, ...env },
+      });
+    },
+
+    /** Runs it until `moment` has come, and then kills it with the helm that it has started. */
+    async kill(flags, moment) {
+      const env = { ...sandbox.env, ...scene.platform.env };
+      const child = spawn(PLUGIN, `platform upgrade --yes ${flags}`.split(' '), {
+        env,
+        detached: true,
+        stdio: 'ignore',
+      });
+      const ended = once(child, 'exit');
+      const early = await Promise.race([moment.then(() => false), ended]);
+      assert.ok(!early, `it ended with ${early[0]} before it could be killed`);
+      process.kill(-child.pid, 'SIGKILL');
+      await ended;
+    },
+
+    /** Compares only the facts, and the images, that are given. */
+    async expect({ images = {}, ...expected }) {
+      const facts = await scene.platform.facts();
+      assert.deepEqual(facts, { ...facts, ...expected, images: { ...facts.images, ...images } });
+    },
+  };
+
+  afterEach('stop the platform', async () => {
+    if (!scene.platform) return;
+    try {
+      await scene.expect({ lost: [], unmigrated: [] });
+    } finally {
+      await scene.platform.stop();
+      scene.platform = undefined;
+    }
+  });
+  return scene;
+}
