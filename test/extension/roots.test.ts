@@ -33,6 +33,7 @@ describe('root causes', () => {
     const property = fc.property(edgeLists.map(graphOf), (graph) => {
       const found = rootsOf(graph).map(({ id, cause, members, blocks }) => ({ id, cause, members, blocks }));
       assert.deepEqual(found, expectedRoots(graph));
+      for (const { count, blocks } of rootsOf(graph)) assert.equal(count, blocks.length);
     });
     fc.assert(property, { numRuns: 500 });
   });

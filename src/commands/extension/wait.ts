@@ -3,7 +3,8 @@ import { ReadCommand } from '../../lib/cli/command.ts';
 import { durationFlag, liveOnly } from '../../lib/cli/flags/common.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
 import { extensionFlags, optionalName, queryOf } from '../../lib/cli/flags/extension.ts';
-import { waitDetails, waitHeadline, whyView } from '../../lib/features/extension/views/why.ts';
+import { waitDetails, waitHeadline } from '../../lib/features/extension/views/wait.ts';
+import { whyView } from '../../lib/features/extension/views/why.ts';
 import { waitForHealth } from '../../lib/features/extension/wait.ts';
 
 export default class Wait extends ReadCommand<typeof Wait> {
@@ -26,14 +27,13 @@ export default class Wait extends ReadCommand<typeof Wait> {
     const query = queryOf(this.args.name, this.flags);
     const cluster = await this.connect();
     terminal.progress('Reading extensions');
-    const outcome = await waitForHealth(cluster, query, {
+    const answer = await waitForHealth(cluster, query, {
       timeoutMs: this.flags.timeout,
       intervalMs: this.flags.interval,
-      onReading: (diagnosis, unread) =>
-        terminal.status(waitHeadline(diagnosis, unread, query.selection), () => waitDetails(diagnosis)),
+      onReading: (diagnosis, unread) => terminal.status(waitHeadline(diagnosis, unread), () => waitDetails(diagnosis)),
     });
-    this.report(outcome.report, (_, wide) => whyView(outcome, query.selection, wide));
-    if (outcome.failure) throw outcome.failure;
+    await this.reportInPieces(answer.report, (_, wide) => whyView(answer, wide));
+    if (answer.failure) throw answer.failure;
     return EXIT.done;
   }
 }

@@ -1,29 +1,30 @@
 import { EXIT, type ExitCode } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
 import { terminal } from '../../lib/cli/terminal.ts';
-import { extensionFlags, optionalName, queryOf } from '../../lib/cli/flags/extension.ts';
+import { optionalName, queryOf, whyFlags } from '../../lib/cli/flags/extension.ts';
 import { whyView } from '../../lib/features/extension/views/why.ts';
 import { readWhy } from '../../lib/features/extension/why.ts';
 
 export default class Why extends ReadCommand<typeof Why> {
-  static override summary = 'Find the root causes of what is not healthy.';
+  static override summary = 'Find why something is broken, down to the pod and node.';
   static override description =
-    'Follows Packages, dependencies and chart sources from each unhealthy extension to what is broken by itself. Each cause is shown with a next step and a tree of what it blocks.';
+    'Follows Packages, dependencies and chart sources to what is broken by itself, and looks below each release, Ready or not, at its pods, volumes and nodes. It also says why a release or a namespace does not finish deleting. Each cause is shown once, with a tree of what it affects and one next step.';
   static override examples = [
     '<%= config.bin %> <%= command.id %>',
     '<%= config.bin %> <%= command.id %> cozystack.dashboard',
-    '<%= config.bin %> <%= command.id %> -n tenant-shop -o json',
+    '<%= config.bin %> <%= command.id %> --app postgres/orders -n tenant-shop',
+    '<%= config.bin %> <%= command.id %> --shallow -o json',
   ];
   static override args = optionalName;
-  static override flags = extensionFlags;
+  static override flags = whyFlags;
 
   async run(): Promise<ExitCode> {
     const query = queryOf(this.args.name, this.flags);
     const { reader } = await this.connect();
     terminal.progress('Reading extensions');
-    const outcome = await readWhy(reader, query);
-    this.report(outcome.report, (_, wide) => whyView(outcome, query.selection, wide));
-    if (outcome.failure) throw outcome.failure;
+    const answer = await readWhy(reader, { ...query, below: !this.flags.shallow });
+    await this.reportInPieces(answer.report, (_, wide) => whyView(answer, wide));
+    if (answer.failure) throw answer.failure;
     return EXIT.done;
   }
 }

@@ -5,7 +5,7 @@ import type { ReadableCluster } from '../kube/cluster.ts';
 import { connect, offline } from './connect.ts';
 import { type GlobalFlags, globalFlags } from './flags/common.ts';
 import { roleFinder } from './roles.ts';
-import { toJson, toYaml } from './serialize.ts';
+import { piecesOf, toJson, toYaml } from './serialize.ts';
 import { seeHelp } from './suggestions.ts';
 import { terminal } from './terminal.ts';
 import type { Block } from '../report/text.ts';
@@ -66,6 +66,13 @@ export abstract class CozyCommand<T extends typeof Command> extends Command {
     if (this.flags.output === 'json') terminal.printRaw(toJson(result));
     else if (this.flags.output === 'yaml') terminal.printRaw(toYaml(result));
     else terminal.print(view(result, this.wide));
+  }
+
+  /** As `report`, for a result whose JSON can be far larger than what is held of it. */
+  protected async reportInPieces<R extends object>(result: R, view: View<R>): Promise<void> {
+    const { output } = this.flags;
+    if (output === 'json' || output === 'yaml') await terminal.printPieces(piecesOf(result, output));
+    else this.report(result, view);
   }
 
   #usageError(error: unknown): unknown {

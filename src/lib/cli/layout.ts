@@ -3,7 +3,8 @@ import CliTable from 'cli-table3';
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
 import { memoize } from '../base/collections.ts';
-import { type Block, isPlainAscii, joined, strong, type Table, type Text } from '../report/text.ts';
+import { type Block, dim, isPlainAscii, joined, strong, type Table, type Text } from '../report/text.ts';
+import { rowsOf, type Tree } from '../report/tree.ts';
 import { fitColumns, GAP, NARROWEST_WRAPPED_COLUMN } from './column-widths.ts';
 import { paint } from './paint.ts';
 
@@ -12,6 +13,7 @@ const BORDER_PARTS =
 const NO_BORDERS = Object.fromEntries(BORDER_PARTS.split(' ').map((part) => [part, '']));
 // eslint-disable-next-line no-control-regex
 const COLOUR_CODE = /\x1b\[\d+m/g;
+const DEEPEST_GUIDE = 45;
 const SAYS_NEXT = /next\s*:/i;
 const QUOTE = '> ';
 
@@ -115,8 +117,25 @@ function layOutTable(table: Table, surface: Surface): string[] {
     });
 }
 
+/** A line that is too long goes on inside the lines that lead past it. */
+function layOutTree(tree: Tree, { colour, columns = Infinity }: Surface): string[] {
+  const guides = [tree.indent];
+  return rowsOf(tree).flatMap(({ branch: { label, notes = [], branches = [] }, depth, last }) => {
+    const above = guides[depth] ?? '';
+    const inside = above.length > DEEPEST_GUIDE ? above : `${above}${last ? '   ' : '│  '}`;
+    guides[depth + 1] = inside;
+    const aside = `${inside}${branches.length ? '│ ' : '  '}`;
+    const room = Math.max(columns - aside.length, NARROWEST_WRAPPED_COLUMN);
+    return [label, ...notes]
+      .map((text) => paint(text, colour))
+      .flatMap((line) => (widthOf(line) > room ? wrap(line, room) : [line]).map(quoteAdvice))
+      .map((line, index) => paint(dim(index ? aside : `${above}${last ? '└─ ' : '├─ '}`), colour) + line);
+  });
+}
+
 function layOutBlock(block: Block, surface: Surface): string | string[] {
   if (typeof block === 'object' && 'rows' in block) return layOutTable(block, surface);
+  if (typeof block === 'object' && 'tree' in block) return layOutTree(block, surface);
   if (typeof block === 'object' && 'unbroken' in block) return paint(block.unbroken, surface.colour);
   return layOutLine(block, surface);
 }

@@ -1,5 +1,5 @@
 import { Document, visit } from 'yaml';
-import { stringifyJson } from '../base/json.ts';
+import { isList, stringifyJson } from '../base/json.ts';
 
 // JSON and the YAML library escape only the C0 controls. A terminal also acts on the C1 controls and on the marks that
 // reorder text, and a YAML 1.1 reader breaks lines at the separators.
@@ -25,4 +25,27 @@ export function toYaml(value: unknown): string {
     },
   });
   return escapeControls(document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }));
+}
+
+/** As `toJson` or `toYaml`, but a piece for each item of its lists, so that no text holds all of them at once. */
+export function* piecesOf(result: object, format: 'json' | 'yaml'): Generator<string> {
+  const fields: [string, unknown][] = Object.entries(result).filter(([, value]) => value !== undefined);
+  // A field by itself, and in JSON without the braces around it.
+  const alone = (key: string, value: unknown) =>
+    format === 'json' ? toJson({ [key]: value }).slice('{\n'.length, -'\n}\n'.length) : toYaml({ [key]: value });
+  const [open, comma, endOfList, close] = format === 'json' ? ['{\n', ',\n', '\n  ]', '\n}\n'] : ['', '', '', ''];
+  for (const [position, [key, value]] of fields.entries()) {
+    yield position ? comma : open;
+    if (!isList(value) || !value.length) {
+      yield alone(key, value);
+      continue;
+    }
+    for (const [index, item] of value.entries()) {
+      const text = alone(key, [item]);
+      const body = text.slice(0, text.length - endOfList.length);
+      yield index ? comma + body.slice(body.indexOf('\n') + 1) : body;
+    }
+    yield endOfList;
+  }
+  yield close;
 }

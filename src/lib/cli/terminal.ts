@@ -49,6 +49,14 @@ class Terminal implements Reporter {
     this.#stdout.write(text);
   }
 
+  /** Takes each piece only when the last has left the process. */
+  async printPieces(pieces: Iterable<string>): Promise<void> {
+    for (const piece of pieces) {
+      this.printRaw(piece);
+      await this.#stdout.flush();
+    }
+  }
+
   printAside(view: readonly Block[]): void {
     this.#live?.erase();
     this.#stderr.write(layOut(view, surfaceOf(process.stderr)));

@@ -20,6 +20,8 @@ export interface Link extends Ref {
 export interface ReleaseStatus extends ControllerStatus {
   kind: 'HelmRelease';
   storage: HelmStorage;
+  /** Where its objects go, unless they name a namespace. */
+  targetNamespace: string | undefined;
   /** `status.history`. */
   snapshots: Snapshot[];
   attemptedVersion: string | undefined;
@@ -101,6 +103,7 @@ export function releaseStatusOf(release: KubeObject): ReleaseStatus {
     stalled: isStalled ? { reason: shown(stalled.reason) ?? 'Stalled', message: shown(stalled.message) } : undefined,
     behind: isBehind(release, numberAt(release, 'status', 'observedGeneration')),
     storage: storageOf(release, snapshots),
+    targetNamespace: stringAt(release, 'spec', 'targetNamespace') || release.metadata.namespace,
     snapshots,
     attemptedVersion: shown(stringAt(release, 'status', 'lastAttemptedRevision')),
     attemptedAction: action === 'install' || action === 'upgrade' ? action : undefined,

@@ -1,6 +1,6 @@
 // What many judgements read from an object.
 import { shorten } from '../base/words.ts';
-import { conditionOf, idFor, isTrue, type KubeObject, labelOf, phaseOf } from '../kube/objects.ts';
+import { conditionOf, idFor, isTrue, type KubeObject, labelOf, phaseOf, type Ref } from '../kube/objects.ts';
 import { maskUrls } from '../report/mask.ts';
 import { HelmRelease } from '../cozystack/kinds.ts';
 
@@ -26,9 +26,15 @@ export function whyNotReady(object: KubeObject): string {
   return conditionOf(object, 'Ready') ? citing(object, 'Ready', 'not Ready') : 'has no Ready condition';
 }
 
-/** The HelmRelease that rendered `object`, by the labels that Flux adds: a list of one, or of none. */
-export function renderingRelease(object: KubeObject): string[] {
+/** The HelmRelease that rendered `object`, by the labels that Flux adds. */
+export function renderingRefOf(object: KubeObject): Required<Ref> | undefined {
   const namespace = labelOf(object, 'helm.toolkit.fluxcd.io/namespace');
   const name = labelOf(object, 'helm.toolkit.fluxcd.io/name');
-  return namespace && name ? [idFor(HelmRelease, { namespace, name })] : [];
+  return namespace && name ? { namespace, name } : undefined;
+}
+
+/** Its id: a list of one, or of none. */
+export function renderingRelease(object: KubeObject): string[] {
+  const ref = renderingRefOf(object);
+  return ref ? [idFor(HelmRelease, ref)] : [];
 }

@@ -1,5 +1,6 @@
 // Fetches and decodes the records of chosen revisions.
 import { attempt, type Attempt, Failure } from '../base/errors.ts';
+import type { JsonObject } from '../base/json.ts';
 import { sleep } from '../base/signals.ts';
 import { Secret } from '../kube/kinds.ts';
 import { idFor, idOf, type Observed, placeOf, type Ref } from '../kube/objects.ts';
@@ -38,6 +39,15 @@ class MissingChunk extends Failure {}
 
 const isDamage = (failure: Failure) =>
   failure instanceof CorruptRecord || failure instanceof MissingRecord || failure instanceof MissingChunk;
+
+const missingRecord = (ref: Ref) => new MissingRecord(`${idFor(Secret, ref)} is listed, but cannot be found`);
+
+/** The whole of one of Helm's records, which was listed a moment ago. It holds secrets. */
+export async function fetchRecord(reader: Reader, ref: Ref, maxBytes?: number): Promise<JsonObject> {
+  const secret = await find(reader, Secret, ref);
+  if (!secret) throw missingRecord(ref);
+  return decodeHelmSecret(secret, maxBytes);
+}
 
 function described({ revision, status: label }: Revision, details: Attempt<Details> | undefined): DescribedRevision {
   if (!details?.ok) return { revision, status: label, ...(details && { error: details.error.message }) };
@@ -95,9 +105,7 @@ export class RecordStore {
   async #fetchDetails(ref: Ref): Promise<Attempt<Details>> {
     const found = await attempt(find(this.reader, Secret, ref));
     if (!found.ok) return found;
-    if (!found.value) {
-      return { ok: false, error: new MissingRecord(`${idFor(Secret, ref)} is listed, but cannot be found`) };
-    }
+    if (!found.value) return { ok: false, error: missingRecord(ref) };
     const details = await attempt(this.#decode(found.value));
     if (details.ok || details.error instanceof CorruptRecord) {
       this.decoded?.set(placeOf(ref), { edition: editionOf(found.value), details });

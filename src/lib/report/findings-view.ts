@@ -4,8 +4,8 @@ import { bad, type Block, commandBlock, dim, type Text, warn } from './text.ts';
 const MOST_LISTED = 20;
 
 /** The last line of a list that was cut short, if it was. */
-export function leftOut(rest: number): Text[] {
-  return rest ? [['  ', dim(`… and ${rest} more (-o wide lists all)`)]] : [];
+export function leftOut(rest: number, indent = '  '): Text[] {
+  return rest ? [[indent, dim(`… and ${rest} more (-o wide lists all)`)]] : [];
 }
 
 /** A line for each item, cut short unless the output is wide. */

@@ -3,6 +3,7 @@ import type { List, ListItem, Paragraph, PhrasingContent, RootContent, TableRow 
 import { gfmToMarkdown } from 'mdast-util-gfm';
 import { toMarkdown as serialize } from 'mdast-util-to-markdown';
 import { type Block, plain, type Table, type Text } from './text.ts';
+import { rowsOf, type Tree } from './tree.ts';
 
 interface Run {
   value: string;
@@ -44,6 +45,15 @@ function tableOf({ head, rows }: Table): RootContent {
   return { type: 'table', children: [head, ...rows].map(row) };
 }
 
+/** As indented lines, which become nested lists. */
+function withoutTree(block: Block): Exclude<Block, Tree>[] {
+  if (typeof block !== 'object' || !('tree' in block)) return [block];
+  return rowsOf(block).flatMap(({ branch: { label, notes = [] }, depth }) => {
+    const indent = `${block.indent} ${' '.repeat(depth)}`;
+    return [[indent, label], ...notes.map((note) => [indent, ' ', note])];
+  });
+}
+
 /** Lines that follow each other are one paragraph, indented ones are lists, and what is unbroken is a code block. */
 export function toMarkdown(blocks: readonly Block[]): string {
   const root: RootContent[] = [];
@@ -61,7 +71,7 @@ export function toMarkdown(blocks: readonly Block[]): string {
     items.push({ indent, item });
   }
 
-  for (const block of blocks) {
+  for (const block of blocks.flatMap(withoutTree)) {
     const above = paragraph;
     paragraph = undefined;
     if (typeof block === 'object' && 'rows' in block) {

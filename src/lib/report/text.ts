@@ -1,6 +1,7 @@
 // What views are made of. A view never writes escape codes itself, so every string can be stripped of control
 // characters on its way out, wherever it came from.
 import type { NextStep } from '../base/errors.ts';
+import type { Tree } from './tree.ts';
 
 export type Tone = 'good' | 'bad' | 'warn' | 'dim' | 'strong' | 'accent';
 /** One line, or one cell. A list is joined with nothing between. */
@@ -17,7 +18,7 @@ export interface Unbroken {
 }
 
 /** A view is a list of these, printed one below the other. */
-export type Block = Text | Table | Unbroken;
+export type Block = Text | Table | Tree | Unbroken;
 
 export const toned = (tone: Tone, text: Text): Text => ({ tone, text });
 export const good = (text: Text): Text => toned('good', text);

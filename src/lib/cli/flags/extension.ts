@@ -2,7 +2,8 @@
 import { Args, Flags, type Interfaces } from '@oclif/core';
 import { EXTENSION_KINDS } from '../../features/extension/kinds.ts';
 import type { Query } from '../../features/extension/reading.ts';
-import { selectionOf } from '../../features/extension/selection.ts';
+import { OLM_NAMESPACE } from '../../features/extension/olm.ts';
+import { type App, selectionOf } from '../../features/extension/selection.ts';
 import { DEFAULT_MAX_RECORD_BYTES } from '../../helm/record.ts';
 import type { Kind } from '../../kube/kinds.ts';
 import { allNamespacesFlag, checked, namespaceFlag, optionalDurationFlag, parseNamespace } from './common.ts';
@@ -40,14 +41,32 @@ export const extensionFlags = {
   'olm-namespace': Flags.string({
     summary: "Namespace of OLM's release records.",
     helpValue: 'NAMESPACE',
-    default: 'olmv1-system',
+    default: OLM_NAMESPACE,
     parse: parseNamespace,
   }),
 };
 
-export function queryOf(name: string | undefined, flags: Interfaces.InferredFlags<typeof extensionFlags>): Query {
+function parseApp(text: string): App | undefined {
+  const [, kind, name] = /^([A-Za-z0-9]+)\/([^\s/]+)$/.exec(text) ?? [];
+  return kind && name ? { kind, name } : undefined;
+}
+
+export const whyFlags = {
+  app: Flags.custom<App>({ parse: checked('KIND/NAME, such as postgres/shop', parseApp) })({
+    summary: 'In place of NAME: an app as its tenant knows it, such as postgres/shop.',
+    helpValue: 'KIND/NAME',
+  }),
+  shallow: Flags.boolean({ summary: 'Stop at the releases: read no pods, volumes or nodes.' }),
+  ...extensionFlags,
+  deep: Flags.boolean({ summary: 'Decode every installed record, and look for objects of it that have been deleted.' }),
+};
+
+export function queryOf(
+  name: string | undefined,
+  flags: Interfaces.InferredFlags<typeof extensionFlags> & { app?: App },
+): Query {
   return {
-    selection: selectionOf({ name, kind: flags.kind, namespace: flags.namespace }),
+    selection: selectionOf({ name, kind: flags.kind, namespace: flags.namespace, app: flags.app }),
     decode: flags.deep ? 'deep' : 'needed',
     stuckAfterMs: flags['stuck-after'],
     maxRecordBytes: flags['max-record-size'],

@@ -7,8 +7,9 @@ import { type ReleaseStatus, releaseStatusOf } from '../../health/release-status
 import type { FailedReads } from '../../health/unread.ts';
 import { kubectl } from '../../kube/command-lines.ts';
 import type { Kind } from '../../kube/kinds.ts';
-import { idFor, type KubeObject, type Ref } from '../../kube/objects.ts';
+import { idFor, type Observed, type Ref } from '../../kube/objects.ts';
 import { find, type Reader } from '../../kube/reader.ts';
+import { type Part, partOf } from './causes/part.ts';
 import type { ExtensionStatus } from './extension.ts';
 import { ClusterExtension, sourceKind } from './kinds.ts';
 import { olmStatusOf } from './olm.ts';
@@ -22,6 +23,11 @@ interface Shelf<T> {
   find(ref: Ref): Promise<Attempt<T | undefined>>;
 }
 
+export interface ListedRelease extends ReleaseStatus {
+  /** Only for a look below the releases. */
+  part?: Part;
+}
+
 export interface Selected {
   /** By id. */
   statuses: ExtensionStatus[];
@@ -30,7 +36,7 @@ export interface Selected {
 }
 
 export class Inventory {
-  readonly releases: Shelf<ReleaseStatus>;
+  readonly releases: Shelf<ListedRelease>;
   readonly packages: Shelf<PackageStatus>;
   readonly definitions: Shelf<PackageDefinition>;
   readonly #extensions: Shelf<ExtensionStatus>;
@@ -42,12 +48,27 @@ export class Inventory {
     return groupBy(all.ok ? all.value.values() : [], (release) => release.package);
   });
 
+  /** In one namespace, which need not be the selection's, or else in all. */
+  readonly releasesIn = memoize(async (namespace: string | undefined): Promise<Attempt<ListedRelease[]>> => {
+    if (this.selection.namespace !== undefined && this.selection.namespace !== namespace) {
+      const options = { namespace, managedFields: this.withParts };
+      return this.failedReads.attempt(HelmRelease, this.reader.collect(HelmRelease, options, this.#listedRelease));
+    }
+    const all = await this.releases.all();
+    if (!all.ok) return all;
+    return { ok: true, value: [...all.value.values()].filter((one) => !namespace || one.namespace === namespace) };
+  });
+
+  readonly #listedRelease = (release: Observed): ListedRelease =>
+    Object.assign(releaseStatusOf(release), this.withParts && { part: partOf(HelmRelease, release) });
+
   constructor(
     private readonly reader: Reader,
     readonly selection: Selection,
     private readonly failedReads: FailedReads,
+    private readonly withParts = false,
   ) {
-    this.releases = this.#shelf(HelmRelease, releaseStatusOf);
+    this.releases = this.#shelf(HelmRelease, this.#listedRelease);
     this.packages = this.#shelf(Package, packageStatusOf);
     this.definitions = this.#shelf(PackageSource, packageDefinitionOf);
     this.#extensions = this.#shelf(ClusterExtension, olmStatusOf);
@@ -59,17 +80,20 @@ export class Inventory {
 
   /** What the selection matches, which may be nothing. A name that matches several is a usage error. */
   async select(): Promise<Selected> {
-    const { kinds, name } = this.selection;
+    const { kinds, name, app } = this.selection;
     const found = await Promise.all(kinds.map((kind) => this.#selectKind(kind)));
     const statuses = sortBy(
       found.flatMap((part) => part.statuses).filter((status) => matches(this.selection, status)),
       ({ id }) => id,
     );
-    if (name !== undefined && statuses.length > 1) {
-      throw new UsageError(`${statuses.length} extensions are named ${name}:`, {
-        details: statuses.map(({ id }) => id),
-        next: 'Choose one with NAMESPACE/NAME or --kind.',
-      });
+    if (isNamed(this.selection) && statuses.length > 1) {
+      throw new UsageError(
+        `${statuses.length} ${app ? `${app.kind} apps` : 'extensions'} are named ${app?.name ?? name ?? ''}:`,
+        {
+          details: statuses.map(({ id }) => id),
+          next: app ? 'Choose one with -n, or as NAMESPACE/NAME.' : 'Choose one with NAMESPACE/NAME or --kind.',
+        },
+      );
     }
     return { statuses, absent: found.flatMap((part) => part.absent) };
   }
@@ -94,9 +118,10 @@ export class Inventory {
     return { statuses: all.ok ? [...all.value.values()] : [], absent: [] };
   }
 
-  #shelf<T extends { id: string }>(kind: Kind, pick: (object: KubeObject) => T): Shelf<T> {
+  #shelf<T extends { id: string }>(kind: Kind, pick: (object: Observed) => T): Shelf<T> {
     const { namespace } = this.selection;
-    const list = async () => indexBy(await this.reader.collect(kind, { namespace }, pick), ({ id }) => id);
+    const options = { namespace, managedFields: this.withParts };
+    const list = async () => indexBy(await this.reader.collect(kind, options, pick), ({ id }) => id);
     const all = once(() => this.failedReads.attempt(kind, list()));
     const get = async (ref: Ref) => {
       const object = await find(this.reader, kind, ref);

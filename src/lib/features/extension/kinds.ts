@@ -2,6 +2,9 @@ import { HelmRelease, Package } from '../../cozystack/kinds.ts';
 import { defineKind, type Kind } from '../../kube/kinds.ts';
 
 export const ClusterExtension = defineKind('olm.operatorframework.io/v1', 'ClusterExtension');
+export const DataStore = defineKind('kamaji.clastix.io/v1alpha1', 'DataStore');
+export const KafkaTopic = defineKind('kafka.strimzi.io/v1beta2', 'KafkaTopic');
+export const TenantControlPlane = defineKind('kamaji.clastix.io/v1alpha1', 'TenantControlPlane');
 
 /** By name. */
 export const EXTENSION_KINDS: readonly Kind[] = [ClusterExtension, HelmRelease, Package];

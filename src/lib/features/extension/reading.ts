@@ -16,6 +16,8 @@ import { isNarrow, type Selection } from './selection.ts';
 export interface Query extends Omit<ReleaseOptions, 'narrow'> {
   selection: Selection;
   olmNamespace?: string;
+  /** Causes are to be looked for below the releases. */
+  below?: boolean;
 }
 
 export interface Member {
@@ -51,7 +53,7 @@ export class Reading {
     readonly query: Query,
   ) {
     const { selection } = query;
-    this.inventory = new Inventory(reader, selection, this.failedReads);
+    this.inventory = new Inventory(reader, selection, this.failedReads, query.below);
     this.#releases = new ReleaseReader(reader, { ...query, narrow: isNarrow(selection) }, this.failedReads);
     this.#olm = new OlmStorage(reader, this.failedReads, this.#releases.records, query.olmNamespace);
     const needsAll = selection.namespace !== undefined || !isNarrow(selection);

@@ -1,5 +1,5 @@
 // From a graph of what waits for what, to its root causes. Pure, and without recursion: a chain may be long.
-import { groupBy, sortBy } from '../../base/collections.ts';
+import { memoize, sortBy } from '../../base/collections.ts';
 import type { Identity, Progress, State } from '../../health/state.ts';
 import type { Extension, ExtensionStatus } from './extension.ts';
 
@@ -26,7 +26,8 @@ export interface Root extends Identity {
   failures: number | undefined;
   members: string[] | undefined;
   count: number;
-  blocks: string[];
+  /** Worked out each time it is read: all roots together may block millions. */
+  readonly blocks: string[];
 }
 
 export type Graph = ReadonlyMap<string, Vertex>;
@@ -34,9 +35,15 @@ export type Waiters = (id: string) => readonly string[];
 
 /** Who waits for an id directly, by id. */
 export function waitersIn(graph: Graph): Waiters {
-  const pairs = sortBy(graph.values(), ({ id }) => id).flatMap(({ id, edges }) => edges.map((to) => ({ id, to })));
-  const byTarget = groupBy(pairs, ({ to }) => to);
-  return (target) => byTarget.get(target)?.map(({ id }) => id) ?? [];
+  const waiters = new Map<string, string[]>();
+  for (const { id, edges } of sortBy(graph.values(), (vertex) => vertex.id)) {
+    for (const target of edges)
+      waiters
+        .set(target, waiters.get(target) ?? [])
+        .get(target)
+        ?.push(id);
+  }
+  return (target) => waiters.get(target) ?? [];
 }
 
 /** `starts`, and all that `next` leads to from them. */
@@ -74,29 +81,49 @@ function componentsOf(graph: Graph, waiters: Waiters): string[][] {
   return components;
 }
 
+/** How many an id blocks, where it is in no cycle. Many roots share their victims, so each crowd is counted once. */
+function counterOf(waiters: Waiters, inCycle: ReadonlySet<string>): (id: string) => number {
+  const crowd = memoize(
+    (first: readonly string[]) => reach(first, waiters).length,
+    (first) => first.join('\n'),
+  );
+  const beyond = memoize((id: string) => crowd(waiters(id)));
+  return (id) => {
+    let [last, between] = [id, 0];
+    for (let [next, other] = waiters(last); next && !other && !inCycle.has(next); [next, other] = waiters(last)) {
+      [last, between] = [next, between + 1];
+    }
+    return between + beyond(last);
+  };
+}
+
 export function rootsOf(graph: Graph): Root[] {
   const waiters = waitersIn(graph);
-  const roots = componentsOf(graph, waiters).flatMap((members): Root[] => {
+  const components = componentsOf(graph, waiters);
+  const isCycle = ([id = '', other]: readonly string[]) => other !== undefined || !!graph.get(id)?.edges.includes(id);
+  const countOf = counterOf(waiters, new Set(components.filter(isCycle).flat()));
+  const roots = components.flatMap((members): Root[] => {
     const vertex = graph.get(members[0] ?? '');
-    if (!vertex) return [];
-    const { id, kind, namespace, name, edges, message } = vertex;
-    const isCycle = members.length > 1 || edges.includes(id);
-    if (edges.length && !isCycle) return [];
-    const blocks = reach(members, waiters).slice(members.length).sort();
+    const cycle = isCycle(members);
+    if (!vertex || (vertex.edges.length && !cycle)) return [];
+    const { id, kind, namespace, name, message, extension } = vertex;
+    const victims = () => reach(members, waiters).slice(members.length);
     return [
       {
         id,
         kind,
         namespace,
         name,
-        cause: isCycle ? 'cycle' : vertex.cause,
+        cause: cycle ? 'cycle' : vertex.cause,
         message,
-        progressing: vertex.extension?.progressing,
-        stalled: vertex.extension?.stalled,
-        failures: vertex.extension?.failures,
-        members: isCycle ? members : undefined,
-        count: blocks.length,
-        blocks,
+        progressing: extension?.progressing,
+        stalled: extension?.stalled,
+        failures: extension?.failures,
+        members: cycle ? members : undefined,
+        count: cycle ? victims().length : countOf(id),
+        get blocks() {
+          return victims().sort();
+        },
       },
     ];
   });

@@ -1,5 +1,6 @@
 import { UsageError } from '../../base/errors.ts';
 import { HelmRelease } from '../../cozystack/kinds.ts';
+import { kubectl } from '../../kube/command-lines.ts';
 import type { Kind } from '../../kube/kinds.ts';
 import type { ExtensionStatus } from './extension.ts';
 import { EXTENSION_KINDS } from './kinds.ts';
@@ -65,4 +66,15 @@ export function describeSelection({ kinds, namespace, name, app }: Selection): s
   const kind = kinds.length === 1 ? kinds[0]?.kind : undefined;
   const what = app ? [`${app.kind} app named ${app.name}`] : [kind ?? 'extension', name && `named ${name}`];
   return [...what, namespace && `in namespace ${namespace}`].filter(Boolean).join(' ');
+}
+
+/** `extension why` for the same selection. */
+export function whyCommand({ kinds, namespace, name }: Selection): string {
+  const [only] = kinds.length === 1 && !namespace ? kinds : [];
+  return kubectl([
+    ...['cozy', 'extension', 'why'],
+    ...(name ? [name] : []),
+    ...(namespace ? ['-n', namespace] : []),
+    ...(only ? ['--kind', only.kind.toLowerCase()] : []),
+  ]);
 }

@@ -6,7 +6,7 @@ import type { DecodedRecords } from '../../helm/record-store.ts';
 import type { ReadableCluster } from '../../kube/cluster.ts';
 import { watchUntil } from '../../kube/watch.ts';
 import { type Query, Reading } from './reading.ts';
-import { describeSelection } from './selection.ts';
+import { describeSelection, whyCommand } from './selection.ts';
 import { FailedReads, type Unread } from '../../health/unread.ts';
 import { diagnose, type Diagnosis, type Explained } from './why.ts';
 
@@ -24,9 +24,10 @@ export interface Waiting {
 
 /** The last complete reading and the failures since. Until there is one, the best that could be read. */
 class LastReading {
-  diagnosis: Diagnosis = { selected: [], graph: new Map(), roots: [] };
   failedReads = new FailedReads();
   #hadComplete = false;
+
+  constructor(public diagnosis: Diagnosis) {}
 
   keep(diagnosis: Diagnosis, complete: boolean): void {
     if (complete || !this.#hadComplete) this.diagnosis = diagnosis;
@@ -51,16 +52,19 @@ function timedOut({ diagnosis: { selected }, failedReads }: LastReading, query: 
     : failures.length
       ? 'the cluster could not be read in full'
       : `there is no ${describeSelection(query.selection)}`;
-  const usualStep = unhealthy ? 'Mend the root causes, then wait again.' : 'Check the selection, or wait longer.';
+  const usualStep = unhealthy
+    ? 'Mend the root causes, then wait again. This looks below the releases too:'
+    : 'Check the selection, or wait longer.';
   return new Failure(`gave up after ${formatDuration(timeoutMs)}: ${situation}`, {
     details: failures.map(([resource, { message }]) => `${resource}: ${message}`),
     next: unique(failures.flatMap(([, { next }]) => next ?? [])).join(' ') || usualStep,
+    commands: unhealthy ? [whyCommand(query.selection)] : [],
   });
 }
 
 /** Until one complete reading shows a selection that is not empty and all healthy. */
 export async function waitForHealth(cluster: ReadableCluster, query: Query, waiting: Waiting): Promise<Explained> {
-  const last = new LastReading();
+  const last = new LastReading({ selection: query.selection, selected: [], graph: new Map(), roots: [] });
   let previousMs: number | undefined;
   const decoded: DecodedRecords = new Map();
   const healthy = await watchUntil(cluster, waiting, async (reader, signal) => {

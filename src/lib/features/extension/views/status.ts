@@ -1,9 +1,8 @@
 import { sortBy } from '../../../base/collections.ts';
 import { count, shorten } from '../../../base/words.ts';
 import type { Extension } from '../extension.ts';
-import { describeSelection, type Selection } from '../selection.ts';
+import { describeSelection, type Selection, whyCommand } from '../selection.ts';
 import type { StatusReport } from '../status.ts';
-import { kubectl } from '../../../kube/command-lines.ts';
 import {
   type Block,
   dim,
@@ -91,9 +90,7 @@ export function statusView({ items, absent, unread }: StatusReport, selection: S
     ranked.length ? [listing(isLarge ? ranked : items, wide)] : [],
     [
       ...(hidden ? [dim(`${hidden} healthy not shown (-o wide lists all).`)] : []),
-      ...(unhealthy.length
-        ? nextStepView({ next: 'Find the root causes:', commands: [kubectl('cozy extension why')] })
-        : []),
+      ...(unhealthy.length ? nextStepView({ next: 'Find the root causes:', commands: [whyCommand(selection)] }) : []),
     ],
   );
 }
