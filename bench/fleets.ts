@@ -2,8 +2,9 @@
 // objects, and a `check` of the result that throws.
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
-import { release, snapshot } from '../test/extension/objects.ts';
-import { app, helmRevision, object, stamp, volumeClaim } from '../test/support/objects.ts';
+import { appliedBy, controlledBy, podOn, workload } from '../test/extension/below.ts';
+import { release, settled, snapshot } from '../test/extension/objects.ts';
+import { app, helmRevision, node, object, stamp, volumeClaim } from '../test/support/objects.ts';
 import { fluxAddon, workerPool } from '../test/support/sample-cozystack.ts';
 import { SIZE, STORAGE, tenant } from '../test/workloads/objects.ts';
 
@@ -107,4 +108,41 @@ const extension = {
   },
 };
 
-export const FLEETS = { migrate, workloads, extension };
+const NODES = ['srv1', 'srv2', 'srv3'];
+
+const why = {
+  command: 'extension why -o json',
+  platform: NODES.map((name) => node(name, { ready: name !== 'srv2' })),
+  lists: [
+    'HelmRelease',
+    'Secret',
+    'Node',
+    'Pod',
+    'StatefulSet',
+    'Deployment',
+    'DaemonSet',
+    'Job',
+    'PersistentVolumeClaim',
+  ],
+  /** Five Ready databases of three pods and three claims. One pod of each is on the node that is down. */
+  tenant: (namespace) =>
+    upTo(5).flatMap((n) => {
+      const place = `${namespace}/db-${n}`;
+      const set = workload('StatefulSet', place, { labels: appliedBy(place) });
+      const replicas = NODES.flatMap((name, index) => [
+        volumeClaim(`${place}-${index}`, { status: { phase: 'Bound' } }),
+        podOn(name, `${place}-${index}`, {
+          ready: name !== 'srv2',
+          claims: [`db-${n}-${index}`],
+          ownerReferences: controlledBy(set),
+        }),
+      ]);
+      return [...settled(place), set, ...replicas];
+    }),
+  check({ causes }, tenants) {
+    const sizes = causes.map(({ id, affects, victims }) => [id, affects.length, victims.length]);
+    assert.deepEqual(sizes, [['Node srv2', tenants * 5, tenants * 5]]);
+  },
+};
+
+export const FLEETS = { migrate, workloads, extension, why };

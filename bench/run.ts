@@ -6,8 +6,9 @@ import { measureFleet } from './fleet.ts';
 import { FLEETS } from './fleets.ts';
 import { snapshotLine } from './snapshot.ts';
 import { measureStartUp } from './start-up.ts';
+import { measureWait } from './wait.ts';
 
-const SCENARIOS = ['start-up', ...Object.keys(FLEETS), 'snapshot'];
+const SCENARIOS = ['start-up', ...Object.keys(FLEETS), 'snapshot', 'wait'];
 
 function readOptions() {
   const options = { tenants: { type: 'string', default: '100' }, latency: { type: 'string', default: '20' } };
@@ -32,12 +33,17 @@ async function fleetLine(sandbox, fleet, options) {
   return `${options.tenants} tenants, ${cost(plugin)}, floor ${cost(floor)}, ratio ${ratio}, peak ${plugin.peakMiB.toFixed(0)} MiB`;
 }
 
+async function waitLine(sandbox, options) {
+  const { releases, first, idle, idleSeconds, rest } = await measureWait(sandbox, options);
+  return `${releases} blocked releases, ${first} requests for the first reading, ${idle} in the next ${idleSeconds} s, ${rest} while all recover`;
+}
+
 async function main() {
   const options = readOptions();
   for (const name of options.scenarios) {
     // A control plane for each, so that none inherits the memory and caches of the last.
     const sandbox = await new Sandbox().start();
-    const own = { 'start-up': startUpLine, snapshot: snapshotLine }[name];
+    const own = { 'start-up': startUpLine, snapshot: snapshotLine, wait: waitLine }[name];
     console.log(`${name}: ${await (own ? own(sandbox, options) : fleetLine(sandbox, FLEETS[name], options))}`);
     sandbox.stop();
   }

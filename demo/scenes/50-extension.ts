@@ -1,40 +1,58 @@
-import { bundle, release, settled, waiting } from '../../test/extension/objects.ts';
+import { appliedBy, controlledBy, createInTurn, disk, podOn, readyApp, workload } from '../../test/extension/below.ts';
+import { bundle, release, waiting } from '../../test/extension/objects.ts';
 import { realRelease } from '../../test/extension/real-helm.ts';
+import { node } from '../../test/support/objects.ts';
 
-export const title = 'Extensions: what is really installed, and why not';
+export const title = 'Extensions: what is really installed, and why something is broken';
 
-const CERTS = 'cozy-certs/cert-manager';
-const DATABASE = 'tenant-acme/db';
+const CERTS = 'cozy-cert-manager/cert-manager';
+const WEBHOOK = 'cozy-cert-manager/cert-manager-webhook';
+
+function webhookOnDeadNode() {
+  const deployment = workload('Deployment', WEBHOOK, { labels: appliedBy(CERTS) });
+  const replicas = workload('ReplicaSet', `${WEBHOOK}-6d9f`, { ownerReferences: controlledBy(deployment) });
+  return [deployment, replicas, podOn('srv2', `${WEBHOOK}-6d9f-x7k2p`, { ownerReferences: controlledBy(replicas) })];
+}
+
+function cacheWithLocalVolume() {
+  const set = workload('StatefulSet', 'tenant-nova/rfr-redis-cart', { labels: appliedBy('tenant-nova/redis-cart') });
+  const marks = { phase: 'Pending', claims: ['data-cart-0'], ownerReferences: controlledBy(set) };
+  return [
+    ...readyApp('Redis', 'tenant-nova/cart'),
+    ...disk('tenant-nova/data-cart-0', { nodes: ['srv2'] }),
+    set,
+    podOn(undefined, 'tenant-nova/rfr-redis-cart-0', marks),
+  ];
+}
 
 export async function setUp({ sandbox }) {
   await sandbox.reset([
+    ...['srv1', 'srv2', 'srv3'].map((name) => node(name, { ready: name !== 'srv2' })),
     ...bundle('cozystack.cert-manager', { releases: [CERTS] }),
     release(CERTS, { ready: 'UpgradeFailed', message: 'Helm upgrade failed', of: 'cozystack.cert-manager' }),
     waiting('tenant-acme/ingress', [CERTS]),
     waiting('tenant-acme/shop', ['ingress']),
-    waiting('tenant-nova/ingress', [CERTS]),
-    release(DATABASE),
-    ...settled('tenant-nova/cache'),
   ]);
-  const [certs, database] = [CERTS, DATABASE].map((place) => realRelease(sandbox, place));
+  const certs = realRelease(sandbox, CERTS);
   await Promise.all([
     certs.deploy('1.16.0').then(() => certs.fail('1.17.0')),
-    database.deploy('0.9.0').then(() => database.killHalfway('1.0.0')),
+    createInTurn(sandbox.store, [...webhookOnDeadNode(), ...cacheWithLocalVolume()]),
   ]);
 }
 
 export async function play(stage) {
   stage.say(
-    'The real helm has just failed to upgrade cert-manager, and was killed while it upgraded a database.\n' +
-      "Flux does not run here: the scene wrote the HelmReleases' conditions. The database's says Ready.",
+    'The real helm has just failed to upgrade cert-manager.\n' +
+      'Neither Flux nor a kubelet runs here: the scene wrote what they would report.',
   );
   await stage.run('kubectl cozy extension status --check', { exit: 3 });
+  await stage.run('kubectl cozy extension history cert-manager');
 
-  stage.say('Six are unhealthy, for two reasons. (On a real cluster, leave --stuck-after to its default.)');
-  await stage.run('kubectl cozy extension why --stuck-after 100ms');
+  stage.say(
+    "A tenant says that the Redis named cart is down, though its release is Ready. Ask by the tenant's name for it.",
+  );
+  await stage.run('kubectl cozy extension why --app redis/cart -n tenant-nova');
 
-  stage.say('Take the step that it names for the database.');
-  await stage.run('helm rollback db -n tenant-acme 1');
-  await stage.run('kubectl cozy extension wait tenant-acme/db --timeout 30s');
-  await stage.run('kubectl cozy extension history tenant-acme/db');
+  stage.say('The failed upgrade, the releases that wait for it and that Redis have one cause.');
+  await stage.run('kubectl cozy extension why');
 }

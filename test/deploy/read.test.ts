@@ -3,6 +3,16 @@ import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { jobFor } from '../../src/lib/features/migrate/job/objects.ts';
 import { boundClaim, platform, running } from '../checks/support.ts';
+import {
+  appliedBy,
+  controlledBy,
+  disk,
+  hangNamespace,
+  podOn,
+  refusedBy,
+  rendering,
+  workload as owner,
+} from '../extension/below.ts';
 import { bundle, clusterExtension, release, source } from '../extension/objects.ts';
 import { commands } from '../install/manifest.ts';
 import { install, replicaRow } from '../linstor/world.ts';
@@ -89,6 +99,16 @@ describe('deploy/rbac: the reading role', () => {
     );
     assert.match(secrets.output, /needs the permission "list" on "secrets" cluster-wide/);
     assert.match(exec.output, /"get" and "create" on "pods\/exec" in namespace cozy-linstor/);
+
+    // What `extension why` reads only when something leads there.
+    const set = owner('ReplicaSet', 'broken/web', { labels: appliedBy('broken/web') });
+    await sandbox.store.create(
+      ...rendering('broken/web', 'failed', { message: refusedBy('gone') }),
+      ...disk('broken/data'),
+      set,
+      podOn('n1', 'broken/web-0', { phase: 'Pending', claims: ['data'], ownerReferences: controlledBy(set) }),
+    );
+    await hangNamespace(sandbox.store, 'broken', { NamespaceDeletionDiscoveryFailure: 'an API is away' });
 
     await account.grant('read-secrets', 'read-exec-linstor', 'read-exec-ovn');
     await readInFull(

@@ -12,9 +12,9 @@ function readiness(ready, message) {
   return [condition('Ready', ready === true, { reason: ready === true ? 'Succeeded' : ready, message })];
 }
 
-export function release(place, { ready = true, message, of, spec, status, ...rest } = {}) {
+export function release(place, { ready = true, message, of, labels, spec, status, ...rest } = {}) {
   return object('HelmRelease', place, {
-    labels: of && { 'cozystack.io/package': of },
+    labels: { ...(of && { 'cozystack.io/package': of }), ...labels },
     spec: { values: { password: PASSWORD }, ...spec },
     status: { observedGeneration: 1, conditions: readiness(ready, message), ...status },
     ...rest,

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { useSandbox } from '../support/hooks.ts';
+import { object } from '../support/objects.ts';
 import { bundle, record, release, settled, source, waiting } from './objects.ts';
 
 const summary = ({ roots }) => Object.fromEntries(roots.map(({ id, cause, blocks }) => [id, [cause, ...blocks]]));
@@ -57,16 +58,33 @@ describe('extension why', () => {
   });
 
   it('draws each cause with a next step and its victims, across namespaces but with no cluster-wide list', async () => {
-    const { stdout } = await sandbox.cozy('extension why shop/web');
+    const { stdout } = await sandbox.cozy('extension why shop/web --shallow');
     assert.match(
       stdout,
-      /core\/cni +failing +blocks 2\n +no route\n +Next: .*\n(.*kubectl.*\n)+ {2}└─ HelmRelease shop\/db .*\n {5}└─ HelmRelease shop\/web /,
+      /core\/cni +failing +blocks 2\n +no route\n {2}└─ HelmRelease shop\/db .*\n {5}└─ HelmRelease shop\/web .*\n +Next: /,
     );
     assert.match(stdout, /core\/dns +missing/);
     assert.deepEqual(
       sandbox.proxy.lines.filter((line) => !line.includes('/namespaces/')),
       ['GET /apis'],
     );
+  });
+
+  it('finds the PackageSource of an absent artifact by its name alone, and offers to have it built again', async () => {
+    const chartRef = { kind: 'ExternalArtifact', namespace: 'core', name: 'acme-my-app-default-web' };
+    await sandbox.store.serve('ExternalArtifact', 'ArtifactGenerator');
+    await sandbox.store.create(
+      chartless('apps/web', { chartRef }),
+      object('PackageSource', 'acme.my-app', {
+        spec: { variants: [{ name: 'default', components: [{ name: 'web' }] }] },
+      }),
+      object('ArtifactGenerator', 'core/acme.my-app'),
+    );
+    const { stdout } = await sandbox.cozy('extension why apps/web --shallow');
+    assert.ok(!sandbox.proxy.lines.some((line) => line.endsWith('/packagesources')));
+    await sandbox.run('sh', ['-c', /^ +kubectl .*$/m.exec(stdout)[0]]);
+    const { metadata } = await sandbox.store.get('ArtifactGenerator core/acme.my-app');
+    assert.deepEqual(Object.keys(metadata.annotations), ['reconcile.fluxcd.io/requestedAt']);
   });
 
   it('never takes a dependency or a source that it cannot read for missing', async () => {

@@ -32,7 +32,8 @@ const GROUPS = {
   'gateway.networking.k8s.io/v1alpha2': { TLSRoute: {} },
   'helm.toolkit.fluxcd.io/v2': { HelmRelease: {} },
   'infrastructure.cluster.x-k8s.io/v1alpha1': { KubevirtMachineTemplate: noStatus },
-  'kafka.strimzi.io/v1beta2': { Kafka: {} },
+  'kafka.strimzi.io/v1beta2': { Kafka: {}, KafkaTopic: {} },
+  'kamaji.clastix.io/v1alpha1': { DataStore: cluster, TenantControlPlane: {} },
   'kubeovn.io/v1': { IP: { ...cluster, ...noStatus }, Subnet: cluster },
   'kubeupgrade.heathcliff.eu/v1alpha3': { KubeUpgradePlan: cluster },
   'kubevirt.io/v1': {

@@ -3,13 +3,14 @@ import { gzipSync } from 'node:zlib';
 import { CUSTOM_KINDS } from './custom-kinds.ts';
 
 const BUILT_IN_GROUPS = {
-  'apps/v1': ['DaemonSet', 'Deployment', 'StatefulSet'],
+  'admissionregistration.k8s.io/v1': ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration'],
+  'apps/v1': ['DaemonSet', 'Deployment', 'ReplicaSet', 'StatefulSet'],
   'batch/v1': ['Job'],
   'coordination.k8s.io/v1': ['Lease'],
   'discovery.k8s.io/v1': ['EndpointSlice'],
   'policy/v1': ['PodDisruptionBudget'],
   'rbac.authorization.k8s.io/v1': ['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding'],
-  'storage.k8s.io/v1': ['StorageClass'],
+  'storage.k8s.io/v1': ['StorageClass', 'VolumeAttachment'],
 };
 
 function apiVersionOf(kind) {

@@ -56,7 +56,7 @@ export class Examination {
     const quota = refusals.find(({ by }) => by === 'quota');
     if (quota) {
       const subject = subjectOf(ResourceQuota, { namespace, name: quota.name });
-      const fault: Fault = { subject, cause: 'quota', message: `is used up: ${quota.detail}` };
+      const fault: Fault = { subject, cause: 'quota', message: `is used up (${quota.detail})` };
       return [{ fault, tie: 'was refused by it', named: true }];
     }
     const webhooks = refusals.length ? this.#got(await this.around.webhooks()) : undefined;

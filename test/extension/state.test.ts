@@ -3,7 +3,7 @@ import { packageHealthOf } from '../../src/lib/features/extension/extension.ts';
 import { olmHealthOf, olmStatusOf } from '../../src/lib/features/extension/olm.ts';
 import { packageStatusOf } from '../../src/lib/health/package.ts';
 import { releaseStatusOf } from '../../src/lib/health/release-status.ts';
-import { releaseHealthOf, remoteRevisions } from '../../src/lib/health/release.ts';
+import { isOutdated, isSound, onChart, releaseHealthOf, remoteRevisions } from '../../src/lib/health/release.ts';
 import { condition } from '../support/objects.ts';
 import { bundle, clusterExtension, release, snapshot } from './objects.ts';
 
@@ -98,6 +98,86 @@ describe('the state of a HelmRelease', () => {
       remoteRevisions(status).map(({ description }) => description),
       [undefined, 'late'],
     );
+  });
+});
+
+describe("what Flux's conditions amount to", () => {
+  const unknown = (minutes) => ({
+    type: 'Ready',
+    status: 'Unknown',
+    message: 'running',
+    lastTransitionTime: ago(minutes),
+  });
+  const notReady = (reason, message) => condition('Ready', false, { reason, message });
+  const released = condition('Released', false, { reason: 'UpgradeFailed', message: 'timed out' });
+  const stalled = condition('Stalled', true, { reason: 'RetriesExceeded' });
+  const given = (conditions, status = {}) => ({ status: { conditions, ...status } });
+
+  for (const [state, when, options, revisions] of [
+    ['failing', 'another attempt runs after failures', given([unknown(1), released], { failures: 3 }), [pending(1)]],
+    ['progressing', 'a new spec has zeroed the counts', given([unknown(1), released]), [pending(1)]],
+    ['stuck', 'the attempt itself is past the limit', given([unknown(1), released], { failures: 3 }), [pending(11)]],
+    ['stuck', 'Ready stays Unknown with nothing under way', given([unknown(11)]), [deployed]],
+    ['failing', 'it is stalled, however long Ready is Unknown', given([unknown(999), stalled]), [deployed]],
+    ['progressing', 'its hooks have time of their own', {}, [{ ...pending(19), hooks: 2 }]],
+    ['stuck', 'that is up too', {}, [{ ...pending(21), hooks: 2 }]],
+    ['inconsistent', 'a record belies its label', {}, [{ ...deployed, label: 'failed' }]],
+  ]) {
+    it(`is ${state} when ${when}`, () => assert.equal(assess(options, revisions).state, state));
+  }
+
+  it('counts failures both ways, and only while it fails', () => {
+    const failures = (ready, counts) => assess(given([ready, released], counts), [deployed]).failures;
+    assert.equal(failures(unknown(1), { failures: 2, installFailures: 1, upgradeFailures: 2 }), 3);
+    assert.equal(failures(unknown(1), { failures: 4, upgradeFailures: 1 }), 4);
+    assert.equal(failures(condition('Ready', true), { failures: 4 }), undefined);
+  });
+
+  it('gives the failed upgrade as the cause after a rollback, but a newer fault before that', () => {
+    const remediated = condition('Remediated', true, { reason: 'RollbackSucceeded' });
+    const cause = (ready) => assess(given([ready, released, remediated]), [deployed]).progressing.error;
+    assert.equal(cause(notReady('RollbackSucceeded', 'rolled back')), 'timed out');
+    assert.equal(cause(notReady('ValuesError', 'no such Secret')), 'no such Secret');
+  });
+
+  it('is outdated only while Flux tries nothing', () => {
+    const outdated = (...more) =>
+      isOutdated(releaseStatusOf(release('shop/web', given([notReady('UpgradeFailed'), ...more]))), deployed);
+    assert.deepEqual([outdated(), outdated(stalled), outdated(condition('Reconciling', true))], [true, false, false]);
+  });
+
+  for (const [installed, when, status] of [
+    [undefined, 'retries have cut it', { history: [snapshot('web', 7, 'failed')] }],
+    [undefined, 'it was emptied before an upgrade', { lastAttemptedReleaseAction: 'upgrade' }],
+    [false, 'it starts with a failed install', { history: [snapshot('web', 1, 'failed')] }],
+    [
+      false,
+      "Flux's uninstall has finished",
+      {
+        history: [snapshot('web', 4, 'uninstalling')],
+        conditions: [condition('Remediated', true, { reason: 'UninstallSucceeded' })],
+      },
+    ],
+  ]) {
+    it(`takes a remote history for installed=${installed} when ${when}`, () => {
+      const remote = releaseStatusOf(release('shop/web', { spec: { kubeConfig: {} }, status }));
+      assert.equal(releaseHealthOf(remote, { revisions: remoteRevisions(remote) }, { now }).installed, installed);
+    });
+  }
+
+  it('is on an old chart only if both digests are known and differ', () => {
+    const status = releaseStatusOf(
+      release('shop/web', { spec: { chartRef: { kind: 'ExternalArtifact', name: 'web' } } }),
+    );
+    const [old, built] = ['a', 'b'].map((digit) => digit.repeat(12));
+    const judged = (version, digest) => {
+      const health = onChart(status, releaseHealthOf(status, numbered([{ ...deployed, version }]), { now }), digest);
+      return [isSound(health), health.pendingChart];
+    };
+    assert.deepEqual(judged(`0.0.0+${old}`, `sha256:${built}ff`), [false, built]);
+    assert.deepEqual(judged(`0.0.0+${old}`, `sha256:${old}ff`), [true, undefined]);
+    assert.deepEqual(judged(`0.0.0+${old}`, undefined), [true, undefined]);
+    assert.deepEqual(judged('1.0.0', `sha256:${built}ff`), [true, undefined]);
   });
 });
 
