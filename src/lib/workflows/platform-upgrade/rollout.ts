@@ -1,8 +1,7 @@
 // The wait for the new release to arrive everywhere.
 import { attempt } from '../../base/errors.ts';
-import { HelmRelease } from '../../cozystack/kinds.ts';
 import { whyView } from '../../features/extension/views/why.ts';
-import { readWhy } from '../../features/extension/why.ts';
+import { explainReleases } from '../../features/extension/why.ts';
 import { Layers, readArrival } from '../../health/arrival/index.ts';
 import type { Layer } from '../../health/arrival/layer.ts';
 import type { DecodedRecords } from '../../helm/record-store.ts';
@@ -20,14 +19,13 @@ const WHY_MS = 60_000;
 
 /** The root causes of the releases that hold it up. */
 async function showWhy(run: Run, layers: readonly Layer[]): Promise<void> {
-  const ids = new Set(layers.find(({ layer }) => layer === 'releases')?.pending.map(({ object }) => object));
+  const ids = new Set(layers.find(({ layer }) => layer === 'releases')?.pending.flatMap(({ object }) => object ?? []));
   if (!ids.size) return;
   run.reporter.progress('Looking for the root causes');
-  const selection = { kinds: [HelmRelease], ids };
-  const why = await attempt(readWhy(run.within(AbortSignal.timeout(WHY_MS)).reader, { selection }));
+  const why = await attempt(explainReleases(run.within(AbortSignal.timeout(WHY_MS)).reader, ids));
   run.reporter.endProgress();
   if (!why.ok) run.reporter.warn(`the root causes cannot be read: ${why.error.message}`);
-  else if (why.value.report.roots.length) run.reporter.printAside(['', ...whyView(why.value, selection, false), '']);
+  else if (why.value.report.roots.length) run.reporter.printAside(['', ...whyView(why.value, false), '']);
 }
 
 /** `resumed`: an earlier run has let the charts in. */
