@@ -1,6 +1,10 @@
 import assert from 'node:assert/strict';
+import { maintenanceOf } from '../../src/lib/cozystack/maintenance.ts';
+import { readAwaited } from '../../src/lib/workflows/nodes/comeback.ts';
+import { readShortfalls } from '../../src/lib/workflows/nodes/strength.ts';
 import { controlledBy, running } from '../checks/support.ts';
 import { install, nodeRow, replicaRow } from '../linstor/world.ts';
+import { connect } from '../support/connect.ts';
 import { eventually } from '../support/eventually.ts';
 import { useSandbox } from '../support/hooks.ts';
 import { machine } from '../support/machines.ts';
@@ -139,6 +143,7 @@ describe('node restore', () => {
     await sandbox.reset([machine('w1', { spec: { unschedulable: true } })]);
     assert.deepEqual(reasonsOf(await sandbox.cozy('node restore w1 --yes -o json', { exit: 1 })), ['not-ours']);
     await sandbox.cozy('node drain w1 --yes');
+    assert.deepEqual(reasonsOf(await sandbox.cozy('undo --yes -o json', { exit: 1 })), ['irreversible']);
     await sandbox.cozy('node restore w1 --yes');
     assert.deepEqual(await stateOf(sandbox, 'w1'), [true, false]);
   });
@@ -179,12 +184,11 @@ describe('node restore', () => {
     linstor.replicas = [replicaRow('pvc-1', 'w1', 'SyncTarget(40.00%)'), replicaRow('pvc-2', 'w2', 'Inconsistent')];
     kubelet.answer(/cluster\/status/, { stdout: 'Status: cluster member\nLeader: unknown\n' });
 
-    const awaited = async () => {
-      const { json } = await sandbox.cozy('node restore w1 --yes --timeout 1500ms -o json', { exit: 1 });
-      const pending = json.nodes[0].pending.map(({ reason, object }) => `${reason} ${object}`);
-      // On a busy machine the time may run out before the first answer.
-      return pending[0].startsWith('unread') ? awaited() : [...new Set(pending)];
-    };
+    const { reader } = await connect(sandbox);
+    const before = maintenanceOf(await store.get('Node w1'));
+    const gist = (findings) => [...new Set(findings.map(({ reason, object }) => `${reason} ${object}`))];
+    const awaited = async (...skip) => gist(await readAwaited(reader, 'w1', { ...before, skip: new Set(skip) }));
+    assert.deepEqual(await awaited('replicas', 'ovn', 'vms'), []);
     assert.deepEqual(await awaited(), ['offline Node w1']);
     linstor.nodes = [nodeRow('w1')];
     assert.deepEqual(await awaited(), ['faulty Resource pvc-1']);
@@ -192,14 +196,18 @@ describe('node restore', () => {
     assert.deepEqual(await awaited(), ['ovn Pod cozy-kubeovn/ovn-central-0']);
     kubelet.answer(/cluster\/status/, { stdout: 'Status: cluster member\nLeader: 3f1c\n' });
     assert.deepEqual(await awaited(), ['no-vms Node w1']);
+    assert.deepEqual(gist(await readShortfalls(reader, before)), [
+      'database Cluster t/orders',
+      'budget PodDisruptionBudget t/orders',
+    ]);
+
+    sandbox.proxy.fail(/endpointslices/, 503, { times: 1 });
+    const restoring = sandbox.cozy('node restore w1 --yes');
+    await askedAgain(sandbox, /exec$/, 4);
     assert.deepEqual(await stateOf(sandbox, 'w1'), [true, true]);
     await store.patch('Node w1', { metadata: { labels: { 'kubevirt.io/schedulable': 'true' } } });
-    assert.deepEqual(await awaited(), ['database Cluster t/orders', 'budget PodDisruptionBudget t/orders']);
-    assert.deepEqual(await stateOf(sandbox, 'w1'), [false, true]);
-
-    sandbox.proxy.fail(/poddisruptionbudgets/, 503, { times: 1 });
-    const restoring = sandbox.cozy('node restore w1 --yes');
     await askedAgain(sandbox, /poddisruptionbudgets/);
+    assert.deepEqual(await stateOf(sandbox, 'w1'), [false, true]);
     await store.patch('Cluster t/orders', { status: { readyInstances: 3 } });
     await store.patch('PodDisruptionBudget t/orders', { status: { currentHealthy: 2 } });
     await restoring;

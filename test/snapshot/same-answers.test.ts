@@ -82,6 +82,9 @@ const QUESTIONS = [
   'migrate status',
   'migrate verify',
   'node check --all',
+  'node drain srv1 --dry-run',
+  'node restore srv1 --dry-run',
+  'node roll --all --dry-run -- reboot {name}',
   'platform check --to v1.7.3',
   'platform impact --to v1.7.3',
   'platform status',
@@ -123,7 +126,9 @@ describe('a snapshot', () => {
       this.timeout(240_000);
       await setUp(objects());
       const ask = (more, env) =>
-        pLimit(2).map(QUESTIONS, (line) => sandbox.cozy(`${line} -o json${more}`, { exit: 'any', env }));
+        pLimit(2).map(QUESTIONS, (line) =>
+          sandbox.cozy(line.replace(/ -- |$/, ` -o json${more}$&`), { exit: 'any', env }),
+        );
       const live = await ask('');
       sandbox.proxy.clear();
       const offline = await ask(' --snapshot cluster.gz');

@@ -85,7 +85,7 @@ async function readForecast(reading: NodeReading, name: string, gate: Gate): Pro
       ...instances.map((vm) => entry(vm, fates.ofVm(vm))),
       ...shown.map((pod) => entry(pod, fates.ofPod(pod), hasEmptyDir(pod))),
     ],
-    changes: [...cordoning, ...workers.flatMap(migrate)],
+    changes: [...cordoning, ...workers.flatMap((worker) => migrate(worker))],
     evictable: withoutPodsOf(new Set(workers.map(idOf)), pods),
     isDrained: !cordoning.length && !pods.length && !workers.length,
   };

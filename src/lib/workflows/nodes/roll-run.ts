@@ -1,5 +1,5 @@
 // The work of a roll. Each step is judged from the cluster and the stored state, so it can start at any of them.
-import { Failure } from '../../base/errors.ts';
+import { Failure, Interrupted } from '../../base/errors.ts';
 import { NodeReading } from '../../checks/node/context.ts';
 import { maintenanceOf, type Roll, ROLL_KEY, ROLL_STATE } from '../../cozystack/maintenance.ts';
 import { isReady, whyNotReady } from '../../health/status.ts';
@@ -158,7 +158,8 @@ export class RollRun {
 
   /** The command may have taken the API server down with the node. */
   async #saveSuccess(turn: Turn, succeeded: Roll['turn']): Promise<void> {
-    if (this.run.cluster.signal.aborted) return this.#save({ turn: succeeded }, this.run.cleanUp);
+    // Not after a lost lock: the state may be another run's by now.
+    if (this.run.cluster.signal.reason instanceof Interrupted) return this.#save({ turn: succeeded }, this.run.cleanUp);
     await turn.onceAnswered((run) => this.#save({ turn: succeeded }, run));
   }
 

@@ -100,10 +100,15 @@ export function nodeRoll(settings: RollSettings): Operation<RollAgenda, NodesRes
       const [first] = turns;
       if (first) settings.checks.accepted?.warnOfIdle(reporter);
 
+      const hasHadCommand = (name: string) =>
+        roll.done.includes(name) || turns.some(({ node, command }) => node.metadata.name === name && !command);
+      const toCommand = await Promise.all(
+        roll.nodes.filter((name) => !hasHadCommand(name)).map((name) => reading.node(name)),
+      );
       const atGate = first && (first.gate?.blockers ?? (await upgradesUnderWay(reading)));
       const blockers = [
         ...order.blockers,
-        ...turns.flatMap(({ node, command }) => (command ? addressBlockers(settings.command, node) : [])),
+        ...toCommand.flatMap((node) => addressBlockers(settings.command, node)),
         ...(atGate ?? []).filter(
           ({ reason, object }) => reason !== 'in-maintenance' || !order.blockers.some((one) => one.object === object),
         ),
@@ -133,6 +138,6 @@ export function nodeRoll(settings: RollSettings): Operation<RollAgenda, NodesRes
     },
 
     result: ({ nodes, pause }, account) => resultOf(nodes, account, pause ? 'paused' : 'done'),
-    view: (result, { pause }) => rolledView(result, pause),
+    view: (result, { roll, pause }) => rolledView(result, roll.done, pause),
   };
 }

@@ -1,5 +1,5 @@
 // The VMs of a node during its drain.
-import { randomBytes } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { unique } from '../../base/collections.ts';
 import { stringAt } from '../../base/json.ts';
 import { VirtualMachineInstance, VirtualMachineInstanceMigration } from '../../cozystack/kubevirt.ts';
@@ -18,9 +18,14 @@ import type { Turn } from './turn.ts';
 const FIRST_RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 60_000;
 
-export function migrate({ metadata: { namespace, name } }: KubeObject): Change[] {
+/** Its name follows from the instance and its `earlier` migrations, so that a repeated create makes no second one. */
+export function migrate(instance: Observed, earlier: readonly Observed[] = []): Change[] {
   const { apiVersion, kind } = VirtualMachineInstanceMigration;
-  const metadata = { namespace, name: `kubectl-cozy-${randomBytes(5).toString('hex')}` };
+  const { namespace, name } = instance.metadata;
+  const digest = createHash('sha256')
+    .update([instance, ...earlier].map(({ metadata }) => metadata.uid).join())
+    .digest('hex');
+  const metadata = { namespace, name: `kubectl-cozy-${digest.slice(0, 12)}` };
   return create({ apiVersion, kind, metadata, spec: { vmiName: name } }, `move ${name} off the node`);
 }
 
@@ -128,7 +133,7 @@ export class VmMoves {
     this.#tries.set(idOf(instance), { count: count + 1, notBefore: performance.now() + pause });
     try {
       // After a conflict or a lost reply, the next round sees what there is.
-      const task = { changes: migrate(instance), replan: () => Promise.resolve({}) };
+      const task = { changes: migrate(instance, migrations), replan: () => Promise.resolve({}) };
       const results = await run.apply(this.turn.stage, { tasks: [task] });
       for (const { uid } of results.flatMap(({ made }) => made)) if (uid) this.#watched.add(uid);
     } catch (error) {

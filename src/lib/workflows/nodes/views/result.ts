@@ -1,6 +1,6 @@
 import { count } from '../../../base/words.ts';
 import { kubectl } from '../../../kube/command-lines.ts';
-import { bad, type Block, dim, good, nextStepView, table, type Text, warn } from '../../../report/text.ts';
+import { bad, type Block, dim, good, nextStepView, NONE, table, type Text, warn } from '../../../report/text.ts';
 import type { NodeProgress, NodesResult } from '../turn.ts';
 
 export function tallyOf({ evicted, migrated }: NodeProgress): string {
@@ -27,12 +27,15 @@ export function pausedLine(node: string): Text {
   return [warn(`Paused before ${node}.`), ' The same line without --pause-before goes on.'];
 }
 
-export function rolledView({ result, nodes }: NodesResult, pause: string | undefined): Block[] {
+export function rolledView(
+  { result, nodes }: NodesResult,
+  doneEarlier: readonly string[],
+  pause: string | undefined,
+): Block[] {
   const rows = nodes.map(({ node, state, evicted, migrated }) => [
     node,
     (state === 'done' ? good : state === 'failed' ? bad : dim)(state),
-    evicted.length,
-    migrated.length,
+    ...(state === 'waiting' || doneEarlier.includes(node) ? [NONE, NONE] : [evicted.length, migrated.length]),
   ]);
   const ending = result === 'done' ? [good(`The roll of ${count(nodes.length, 'node')} is finished.`)] : [];
   return [
