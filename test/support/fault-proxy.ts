@@ -34,7 +34,7 @@ export class FaultProxy {
   }
 
   get writes() {
-    return this.lines.filter((line) => !/^(GET|TRY) /.test(line));
+    return this.lines.filter((line) => !/^(GET|TRY) |\/selfsubjectreviews$/.test(line));
   }
 
   /**

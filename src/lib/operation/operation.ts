@@ -30,6 +30,8 @@ export interface Operation<Agenda, Result extends CommonFields> {
   result(agenda: Agenda, account: Account): Result;
   /** What follows the preview once `carryOut` has ended, well or badly. */
   view(result: Result, agenda: Agenda, account: Account, wide: boolean): readonly Block[];
+  /** What is left for the operator to do. It is printed last, and on stderr, so that a run with JSON output says it too. */
+  nextStep?(agenda: Agenda, account: Account): NextStep | undefined;
   /** Exit 3 for a run that did not fail. */
   needsAttention?(agenda: Agenda): boolean;
 }

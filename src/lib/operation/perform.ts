@@ -240,5 +240,7 @@ export class Performance<Agenda, Result extends CommonFields> {
     const result = operation.result(agenda, ledger);
     audience.report(result, () => (this.#started ? operation.view(result, agenda, ledger, audience.wide) : []));
     audience.reporter.printAside(afterRunView(ledger, this.settings.backupDir, wayBack));
+    const next = operation.nextStep?.(agenda, ledger);
+    if (next) audience.reporter.printAside(nextStepView(next));
   }
 }
