@@ -4,7 +4,7 @@ import { useSandbox } from '../support/hooks.ts';
 import { object } from '../support/objects.ts';
 import { sweep } from '../support/sweep.ts';
 import { openTerminal } from '../support/tmux.ts';
-import { install, poolRow, replied } from './world.ts';
+import { install, nodeRow, poolRow, replied } from './world.ts';
 
 const NODES = ['n1', 'n2', 'n3'];
 const PREPARE = 'linstor prepare --device /dev/sdb';
@@ -44,6 +44,7 @@ describe('linstor prepare', () => {
     const { parameters } = await sandbox.store.get('StorageClass replicated');
     assert.equal(parameters['linstor.csi.linbit.com/storagePool'], 'fast');
     assert.equal(parameters['linstor.csi.linbit.com/autoPlace'], '3');
+    assert.equal(parameters['property.linstor.csi.linbit.com/DrbdOptions/Resource/on-no-quorum'], 'suspend-io');
     const { spec } = await sandbox.store.get('IPAddressPool cozy-metallb/cozystack');
     assert.deepEqual(spec, { addresses: ['192.0.2.0/28'], autoAssign: true, avoidBuggyIPs: false });
 
@@ -76,6 +77,21 @@ describe('linstor prepare', () => {
     assertUntouched();
   });
 
+  it('builds on no lost pool, and asks no node for a provider that it lacks', async () => {
+    const lacking = { storage_providers: ['ZFS'], unsupported_providers: { ZFS_THIN: ['no kernel module'] } };
+    await install(sandbox, NODES, {
+      nodes: [{ ...nodeRow('n1'), ...lacking }, { ...nodeRow('n2'), ...lacking }, nodeRow('n3')],
+      pools: [poolRow('n1', 'data', { total_capacity: 0 })],
+    });
+    const { json } = await sandbox.cozy(`${PREPARE} --provider zfsthin --wipe --yes -o json`, { exit: 1 });
+    assert.deepEqual(
+      json.blockers.map(({ reason, object: id }) => `${reason} ${id}`),
+      ['pool-lost Node n1', 'unsupported-provider Node n2'],
+    );
+    assert.match(json.blockers[1].message, /no kernel module/);
+    assertUntouched();
+  });
+
   it('takes no failed list for an empty one', async () => {
     await install(sandbox, NODES);
     sandbox.kubelet.answer(/storage-pool list/, replied('error', 'The database is locked'));
@@ -96,6 +112,9 @@ describe('linstor prepare', () => {
     const { json, stderr } = await sandbox.cozy(`${PREPARE} --yes --retries 4 -o json`, { exit: 1 });
     assert.deepEqual(results(json), ['failed', 'created', 'failed']);
     assert.match(stderr, /n1 \(\/dev\/sdb\): The disk is in use\n.*n3 .*without an exit status; it may have worked/);
+    assert.match(stderr, /zpool set failmode=continue data\n/);
+    assert.match(stderr, / -- linstor storage-pool create zfs n1 data data\n/);
+    assert.doesNotMatch(stderr, /--wipe|satellite\.n[13]/);
     assert.deepEqual([creates().length, sandbox.proxy.writes], [3, []]);
   });
 
@@ -131,7 +150,7 @@ describe('linstor prepare', () => {
 
   it('ends in the same state after a failure, a lost reply or a kill at a StorageClass', async () => {
     const setUp = () => install(sandbox, ['n1']);
-    assert.equal(await sweep(sandbox, { setUp, command: `${PREPARE} --yes`, only: /storageclasses/ }), 4);
+    assert.equal(await sweep(sandbox, { setUp, command: `${PREPARE} --yes`, only: /^(GET|POST) .*storageclasses/ }), 4);
   });
 
   it('looks at the disks again after the prompt', async () => {

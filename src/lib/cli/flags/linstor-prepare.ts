@@ -1,7 +1,7 @@
 import { Flags } from '@oclif/core';
 import { parseAddressRanges } from '../../features/linstor/prepare/addresses.ts';
 import { isPlainName } from '../../features/linstor/prepare/devices.ts';
-import { PROVIDERS } from '../../features/linstor/prepare/plan.ts';
+import { PROVIDERS } from '../../features/linstor/prepare/providers.ts';
 import { checked } from './common.ts';
 
 export const prepareFlags = {
@@ -19,7 +19,9 @@ export const prepareFlags = {
     ),
   }),
   provider: Flags.option({ summary: 'Kind of pool.', options: PROVIDERS, default: 'zfs' })(),
-  wipe: Flags.boolean({ summary: 'Use the disks even if they are not blank. What is on them is lost.' }),
+  wipe: Flags.boolean({
+    summary: 'Use disks that are not blank. ZFS destroys what is on them; LVM still refuses a signature.',
+  }),
   replicas: Flags.integer({
     summary: 'Copies in the StorageClass "replicated". Default: 3, or the number of nodes with the pool if fewer.',
     helpValue: 'N',

@@ -9,8 +9,9 @@ import { OutcomeUnknown } from '../../../kube/exec.ts';
 import { StorageClass } from '../../../kube/kinds.ts';
 import { list } from '../../../kube/reader.ts';
 import { CLIENT, CONTROLLER, type Linstor, linstorIn, readyPod } from '../controller.ts';
-import { type Disk, readPools } from '../pools.ts';
+import { type Disk, isLost, readPools } from '../pools.ts';
 import { warningsOfWrite } from '../replies.ts';
+import { leftoverPoolStep } from './advice.ts';
 import { decideClasses } from './classes.ts';
 import { decideMetalLb, waitForMetalLb } from './metallb.ts';
 import { nodeId, OBJECTS, poolAction, type PoolResult, POOLS, poolsNamed, type PreparePlan, toCreate } from './plan.ts';
@@ -79,8 +80,10 @@ export class Preparation {
     const listed = await attempt(readPools(this.#linstor));
     if (!listed.ok) throw explain(listed.error, 'cannot check that the new pools exist', { next: RUN_AGAIN });
     const existing = poolsNamed(pool, listed.value);
-    for (const entry of this.#pools.filter(({ node }) => !existing.has(node))) {
-      settle(entry, `LINSTOR reported no error, but does not list pool ${pool} on this node`);
+    for (const entry of this.#pools) {
+      const found = existing.get(entry.node);
+      if (!found) settle(entry, `LINSTOR reported no error, but does not list pool ${pool} on this node`);
+      else if (isLost(found)) settle(entry, `LINSTOR lists pool ${pool} on this node, but with no capacity`);
     }
     this.#throwIfPoolsFailed();
   }
@@ -105,9 +108,15 @@ export class Preparation {
     const failed = this.#pools.filter(({ result }) => result === 'failed');
     if (!failed.length) return;
     const where = count(failed.length, 'node');
+    const leftover = leftoverPoolStep(
+      this.#linstor.namespace,
+      this.plan.request,
+      failed.map(({ node }) => node),
+    );
     throw new Failure(`pool ${this.plan.request.pool} failed on ${where}, so no object was created`, {
       details: failed.map(({ node, device, error }) => `${node} (${device}): ${error ?? ''}`),
-      next: `Deal with each cause. ${RUN_AGAIN}`,
+      next: `Deal with each cause. ${RUN_AGAIN} ${leftover.next}`,
+      commands: leftover.commands,
     });
   }
 

@@ -39,7 +39,8 @@ function replicated({ pool, replicas }: ClassSettings): KubeObject {
     [`${PROVISIONER}/layerList`]: 'drbd storage',
     [`${PROVISIONER}/allowRemoteVolumeAccess`]: 'true',
     [`${PROVISIONER}/autoPlace`]: String(replicas),
-    [`${DRBD}/auto-quorum`]: 'suspend-io',
+    // LINSTOR ignores the older auto-quorum, and volumes would give I/O errors.
+    [`${DRBD}/Resource/on-no-quorum`]: 'suspend-io',
     [`${DRBD}/Resource/on-no-data-accessible`]: 'suspend-io',
     [`${DRBD}/Resource/on-suspended-primary-outdated`]: 'force-secondary',
     [`${DRBD}/Net/rr-conflict`]: 'retry-connect',

@@ -4,18 +4,9 @@ import type { Operation } from '../../../operation/operation.ts';
 import { refusal } from '../../../report/finding.ts';
 import { linstorIn } from '../controller.ts';
 import { planView, question, resultView } from '../views/prepare.ts';
+import { failmodeStep, remedyFor } from './advice.ts';
 import { Preparation } from './apply.ts';
-import {
-  hasWork,
-  OBJECTS,
-  poolAction,
-  POOLS,
-  type PreparePlan,
-  readPlan,
-  remedyFor,
-  type Request,
-  toCreate,
-} from './plan.ts';
+import { hasWork, OBJECTS, poolAction, POOLS, type PreparePlan, readPlan, type Request, toCreate } from './plan.ts';
 
 interface Agenda {
   plan: PreparePlan;
@@ -43,7 +34,7 @@ export function prepareStorage(
         question: hasWork(plan) ? question(plan) : undefined,
         blockers: plan.blockers,
         warnings: plan.warnings,
-        remedy: { next: remedyFor(plan) },
+        remedy: remedyFor(namespace, plan),
         view: (wide) => planView(plan, wide),
       };
     },
@@ -52,11 +43,12 @@ export function prepareStorage(
       // A command to LINSTOR carries no precondition, and a prompt can stand open for hours.
       if (run.prompted) agenda.plan = await readPlan(linstorIn(run, namespace), request);
       const { plan } = agenda;
-      if (plan.blockers.length) throw refusal(plan.blockers, { next: remedyFor(plan) });
+      if (plan.blockers.length) throw refusal(plan.blockers, remedyFor(namespace, plan));
       await new Preparation(run, namespace, plan).carryOut(timeoutMs);
     },
 
     result: resultOf,
     view: resultView,
+    nextStep: ({ plan }) => failmodeStep(namespace, plan),
   };
 }

@@ -1,5 +1,5 @@
 // What `prepare` would do. Only list commands are run for it.
-import { groupBy, indexBy, unique } from '../../../base/collections.ts';
+import { groupBy, indexBy } from '../../../base/collections.ts';
 import type { Stage } from '../../../operation/operation.ts';
 import { count, someOf } from '../../../base/words.ts';
 import { finding, type Finding } from '../../../report/finding.ts';
@@ -7,18 +7,18 @@ import { type Decision, joinDecisions } from '../../../operation/plan.ts';
 import { Node, StorageClass } from '../../../kube/kinds.ts';
 import { idFor } from '../../../kube/objects.ts';
 import { list } from '../../../kube/reader.ts';
-import type { Linstor } from '../controller.ts';
-import { type Disk, type Pool, readBlankDisks, readPools } from '../pools.ts';
+import { askFor, type Linstor } from '../controller.ts';
+import { type Disk, isLost, type Pool, readBlankDisks, readPools } from '../pools.ts';
 import { decideClasses } from './classes.ts';
 import { decideMetalLb } from './metallb.ts';
+import { kindOf, parseNodesLacking, type Provider } from './providers.ts';
 
 const DEFAULT_REPLICAS = 3;
-export const PROVIDERS = ['zfs', 'zfsthin', 'lvm', 'lvmthin'] as const;
 
 export interface Request {
   disks: readonly Disk[];
   pool: string;
-  provider: (typeof PROVIDERS)[number];
+  provider: Provider;
   wipe: boolean;
   replicas?: number;
   metalLbAddresses?: readonly string[];
@@ -61,13 +61,18 @@ export function planPools({ disks, pool, provider, replicas: asked }: Request, a
     const message = `pool ${pool} is left as it is: its provider is ${actual}, not ${provider}`;
     return actual === provider ? [] : [finding('differs', nodeId(node), message)];
   });
-  const holders = existing.size + toCreate({ pools }).length;
+  const blockers = disks.flatMap(({ node }) => {
+    const found = existing.get(node);
+    const message = `pool ${pool} is lost: LINSTOR lists it, but its storage is gone`;
+    return found && isLost(found) ? [finding('pool-lost', nodeId(node), message)] : [];
+  });
+  const holders = [...existing.values()].filter((one) => !isLost(one)).length + toCreate({ pools }).length;
   const replicas = asked ?? Math.min(DEFAULT_REPLICAS, holders);
   if (replicas > holders) {
     const message = `${replicas} replicas cannot be placed on the ${count(holders, 'node')} with pool ${pool}`;
     warnings.push(finding('too-few-nodes', 'StorageClass replicated', message));
   }
-  return { pools, replicas, warnings };
+  return { pools, replicas, warnings, blockers };
 }
 
 export function disksNotBlank(wanted: readonly Disk[], blank: readonly Disk[]): Finding[] {
@@ -80,28 +85,33 @@ export function disksNotBlank(wanted: readonly Disk[], blank: readonly Disk[]): 
   });
 }
 
+async function readDiskBlockers(
+  linstor: Linstor,
+  { provider, wipe }: Request,
+  disks: readonly Disk[],
+): Promise<Finding[]> {
+  if (!disks.length) return [];
+  const lacking = await askFor(linstor, 'node', (output) => parseNodesLacking(provider, output));
+  const unsupported = disks.flatMap(({ node }) => {
+    const reasons = lacking.get(node);
+    const message = `it cannot make a ${kindOf(provider)} pool${reasons?.length ? `: ${reasons.join('; ')}` : ''}`;
+    return reasons ? [finding('unsupported-provider', nodeId(node), message)] : [];
+  });
+  return [...unsupported, ...(wipe ? [] : disksNotBlank(disks, await readBlankDisks(linstor)))];
+}
+
 export async function readPlan(linstor: Linstor, request: Request): Promise<PreparePlan> {
   const { reader } = linstor;
-  const { pool, wipe, metalLbAddresses } = request;
-  const { pools, replicas, warnings } = planPools(request, await readPools(linstor));
-  const overwritten = toCreate({ pools });
-  const blockers = overwritten.length && !wipe ? disksNotBlank(overwritten, await readBlankDisks(linstor)) : [];
+  const { pool, metalLbAddresses } = request;
+  const { pools, replicas, ...ofPools } = planPools(request, await readPools(linstor));
+  const blockers = await readDiskBlockers(linstor, request, toCreate({ pools }));
   const classes = decideClasses(await list(reader, StorageClass), { pool, replicas });
   const metalLb = metalLbAddresses ? await decideMetalLb(reader, metalLbAddresses) : {};
-  return { request, pools, replicas, ...joinDecisions([{ warnings, blockers }, classes, metalLb]) };
+  return { request, pools, replicas, ...joinDecisions([ofPools, { blockers }, classes, metalLb]) };
 }
 
 export function hasWork(plan: PreparePlan): boolean {
   return toCreate(plan).length + plan.changes.length > 0;
-}
-
-const REMEDIES: Record<string, string> = {
-  'disk-not-blank': 'Choose a blank disk with --device NODE=PATH, or pass --wipe to destroy what is on it.',
-  'class-conflict': 'Delete or rename the StorageClass, or pass the pool that it uses with --pool.',
-};
-
-export function remedyFor({ blockers }: PreparePlan): string {
-  return unique(blockers.flatMap(({ reason }) => REMEDIES[reason] ?? [])).join(' ');
 }
 
 export const POOLS: Stage = { name: 'pools', title: 'the pools', undo: 'irreversible' };

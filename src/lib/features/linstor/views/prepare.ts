@@ -1,6 +1,8 @@
+import { groupBy } from '../../../base/collections.ts';
 import { count } from '../../../base/words.ts';
 import type { ChangeRecord } from '../../../operation/summary.ts';
 import { hasWork, nodeId, type PoolResult, type PreparePlan, toCreate } from '../prepare/plan.ts';
+import { isZfs } from '../prepare/providers.ts';
 import { bad, type Block, dim, good, sections, strong, table, type Text, warn } from '../../../report/text.ts';
 import { changesView } from '../../../operation/changes-view.ts';
 import { warningsView } from '../../../report/findings-view.ts';
@@ -12,6 +14,12 @@ const RESULTS: Record<PoolResult['result'], Text> = {
   failed: bad('failed'),
 };
 
+const REFUSALS: Record<string, string> = {
+  'disk-not-blank': 'the disk is not blank',
+  'unsupported-provider': 'the node lacks the provider',
+  'pool-lost': 'its pool is lost',
+};
+
 function work(pools: number, objects: number): string {
   return [pools && count(pools, 'pool'), objects && count(objects, 'object')].filter(Boolean).join(' and ');
 }
@@ -19,11 +27,15 @@ function work(pools: number, objects: number): string {
 /** Without the blockers: a dry run ends with them, and so does the error of a real one. */
 export function planView(plan: PreparePlan, wide: boolean): Block[] {
   const { pool, provider, wipe } = plan.request;
-  const blocked = new Set(plan.blockers.map(({ object }) => object));
+  const blocked = groupBy(plan.blockers, ({ object }) => object);
   function action({ node, result }: PoolResult): Text {
+    const refusals = blocked.get(nodeId(node))?.map(({ reason }) => REFUSALS[reason] ?? reason);
+    if (refusals) return bad(`refused: ${refusals.join(', and ')}`);
     if (result === 'exists') return dim('none: the node has the pool');
-    if (blocked.has(nodeId(node))) return bad('refused: the disk is not blank');
-    return wipe ? bad('create, destroying whatever is on the disk') : warn('create, overwriting the disk');
+    if (!wipe) return warn('create, overwriting the disk');
+    return bad(
+      isZfs(provider) ? 'create, destroying whatever is on the disk' : 'create; LVM refuses a disk with a signature',
+    );
   }
   const rows = plan.pools.map((entry) => [entry.node, entry.device, action(entry)]);
   return sections(
