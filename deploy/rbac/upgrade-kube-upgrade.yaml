@@ -33,6 +33,19 @@ rules:
   - apiGroups: [kubeupgrade.heathcliff.eu]
     resources: [kubeupgradeplans/status]
     verbs: [patch]
+  # A controller, or this plan's daemons, in another namespace.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [upgrade-controller]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list]
+  # Whether a platform upgrade or a node roll is under way.
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [kubectl-cozy-platform-upgrade, kubectl-cozy-roll]
+    verbs: [get]
   # Where a stored plan may be.
   - apiGroups: ['']
     resources: [configmaps]

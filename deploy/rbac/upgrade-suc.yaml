@@ -19,6 +19,21 @@ rules:
   - apiGroups: [kubeupgrade.heathcliff.eu]
     resources: [kubeupgradeplans]
     verbs: [list]
+  # With --drain: what would hold a drain up.
+  - apiGroups: ['']
+    resources: [persistentvolumeclaims, persistentvolumes, pods]
+    verbs: [list]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
+  - apiGroups: [kubevirt.io]
+    resources: [kubevirts, virtualmachineinstances]
+    verbs: [list]
+  # Whether a platform upgrade or a node roll is under way.
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [kubectl-cozy-platform-upgrade, kubectl-cozy-roll]
+    verbs: [get]
   # Where a stored plan may be.
   - apiGroups: ['']
     resources: [configmaps]
@@ -41,6 +56,9 @@ rules:
   - apiGroups: ['']
     resources: [serviceaccounts]
     verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list]
   # The stored plan. RBAC cannot limit create to a name.
   - apiGroups: ['']
     resources: [configmaps]

@@ -21,6 +21,11 @@ rules:
   - apiGroups: [kubeupgrade.heathcliff.eu]
     resources: [kubeupgradeplans]
     verbs: [list]
+  # Whether a platform upgrade or a node roll is under way.
+  - apiGroups: ['']
+    resources: [configmaps]
+    resourceNames: [kubectl-cozy-platform-upgrade, kubectl-cozy-roll]
+    verbs: [get]
   # Where a stored plan may be.
   - apiGroups: ['']
     resources: [configmaps]

@@ -20,7 +20,7 @@ import { CUSTOM_KINDS } from '../support/custom-kinds.ts';
 import { useSandbox } from '../support/hooks.ts';
 import { app, deployment, helmRevision, object } from '../support/objects.ts';
 import { sinceV10 } from '../support/sample-cozystack.ts';
-import { plan, SUC_ACCOUNT } from '../upgrade/objects.ts';
+import { plan, planAtWork, SUC_ACCOUNT } from '../upgrade/objects.ts';
 import { tenant } from '../workloads/objects.ts';
 import { Account, manifestFile, objectsIn, permissionsOf } from './account.ts';
 
@@ -60,6 +60,10 @@ function cluster() {
     }),
     helmRevision('cozy-linstor/linstor', 1, 'deployed', { chart: { metadata: { name: 'linstor', version: '1.0.0' } } }),
     SUC_ACCOUNT,
+    {
+      ...planAtWork('workers', ['n1']),
+      metadata: { namespace: 'system-upgrade', name: 'upgrade-workers', labels: { 'kubectl-cozy/plan': 'upgrade' } },
+    },
   ];
 }
 

@@ -14,7 +14,7 @@ import {
   stamp,
 } from '../support/objects.ts';
 import { lateV17Work, packagesSource, sinceV10 } from '../support/sample-cozystack.ts';
-import { K3S, member, NEW, OLD, plan, SUC_ACCOUNT, sucPlan } from '../upgrade/objects.ts';
+import { K3S, member, NEW, OLD, plan, planAtWork, SUC_ACCOUNT, sucPlan } from '../upgrade/objects.ts';
 import { SIZE, tenant } from '../workloads/objects.ts';
 import { Account } from './account.ts';
 
@@ -173,7 +173,7 @@ describe('deploy/rbac: the writing roles', () => {
     assert.deepEqual(account.unused(), ['create pods/exec', 'list pods']);
   });
 
-  for (const { executor, objects, serve, first, changed } of [
+  for (const { executor, objects, serve, first, changed, forOtherCases = [] } of [
     {
       executor: 'kube-upgrade',
       objects: [member('c1', 'control'), member('a1', 'apps')],
@@ -185,11 +185,19 @@ describe('deploy/rbac: the writing roles', () => {
       executor: 'suc',
       objects: [
         SUC_ACCOUNT,
+        planAtWork('dropped', ['gone'], { conditions: [condition('Complete', false, { reason: 'JobFailed' })] }),
         ...[member('c1', 'control', { version: OLD + K3S }), member('a1', 'apps', { version: OLD + K3S })],
       ],
       serve: 'Plan',
       first: sucPlan(),
-      changed: [sucPlan({ kubernetesVersion: `v1.34.2${K3S}` })],
+      changed: [sucPlan({ kubernetesVersion: `v1.34.2${K3S}` }), '--drain'],
+      // What a drain meets where there are VMs and volumes.
+      forOtherCases: [
+        'list kubevirts (kubevirt.io)',
+        'list persistentvolumeclaims',
+        'list persistentvolumes',
+        'list virtualmachineinstances (kubevirt.io)',
+      ],
     },
     {
       executor: 'tuppr',
@@ -221,10 +229,12 @@ describe('deploy/rbac: the writing roles', () => {
       const account = await Account.of(sandbox, `upgrade-${executor}`);
       const apply = (given, ...flags) =>
         account.cozy(['upgrade', 'apply', '-f', sandbox.write('plan.json', given), '--yes', '-ojson', ...flags]);
-      assert.match(actions(await apply(first)).join(), /create/);
+      const applied = await apply(first);
+      assert.match(actions(applied).join(), /create/);
+      assert.doesNotMatch(applied.output, /may not/);
       assert.match(actions(await apply(...changed)).join(), /update/);
       assert.match(actions(await account.cozy('upgrade delete --force --yes -o json')).join(), /delete/);
-      assert.deepEqual(account.unused(), []);
+      assert.deepEqual(account.unused(), forOtherCases);
     });
   }
 });

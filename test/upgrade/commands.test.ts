@@ -47,7 +47,10 @@ describe('upgrade: commands', () => {
       json.groups.map(({ nodes }) => nodes[0].state),
       ['pending', 'waiting'],
     );
-    assert.match(stderr, /Waves remain/);
+    assert.match(
+      stderr,
+      /Waves remain.*\n +kubectl cozy .*upgrade apply -f plan.json --image mirror.example\/upgraded:1 --wait\n$/,
+    );
     const stored = await sandbox.store.get(PLAN);
     assert.deepEqual(stored.status.groups, { control: 'Progressing: 0/1 nodes upgraded', apps: 'Waiting' });
 
@@ -74,6 +77,50 @@ describe('upgrade: commands', () => {
     sandbox.proxy.fail(/leases/, 403);
     await sandbox.cozy(`${APPLY} --allow minor-skip,not-ready`, { exit: 1 });
     assert.deepEqual(sandbox.proxy.writes, []);
+  });
+
+  it('is refused during a platform upgrade or a roll, and only warns if it may not know', async () => {
+    const roll = {
+      version: 1,
+      command: 'x',
+      selection: '--all',
+      nodes: ['a1'],
+      done: [],
+      started: '2026-01-01T00:00:00Z',
+    };
+    await given([
+      member('c1', 'control'),
+      object('ConfigMap', 'cozy-system/kubectl-cozy-platform-upgrade'),
+      object('ConfigMap', 'kube-system/kubectl-cozy-roll', { data: { 'roll.json': JSON.stringify(roll) } }),
+    ]);
+    const reasons = (findings) => findings.map(({ reason }) => reason);
+    const refused = await sandbox.cozy(`${APPLY} -o json`, { exit: 1 });
+    assert.deepEqual([reasons(refused.json.blockers), sandbox.proxy.writes], [['under-way', 'under-way'], []]);
+    sandbox.proxy.fail(/kubectl-cozy-roll$/, 503, { times: 1 });
+    assert.match((await sandbox.cozy(`${APPLY} --retries 0`, { exit: 1 })).stderr, /cannot get .*kubectl-cozy-roll/);
+    sandbox.proxy.fail(/kubectl-cozy-(roll|platform-upgrade)$|v1\/(leases|daemonsets)$/, 403);
+    assert.ok(reasons((await sandbox.cozy(`${APPLY} -o json`)).json.warnings).includes('unchecked'));
+    assert.equal(await annotation('c1', VERSION), NEW);
+    await sandbox.store.delete('ConfigMap kube-system/kubectl-cozy-roll');
+  });
+
+  it('blames a webhook that does not answer on its controller', async () => {
+    const webhook = {
+      name: 'plans.kubeupgrade.example',
+      admissionReviewVersions: ['v1'],
+      sideEffects: 'None',
+      clientConfig: { service: { namespace: 'kube-upgrade', name: 'gone' } },
+      rules: [{ apiGroups: ['*'], apiVersions: ['*'], operations: ['CREATE'], resources: ['kubeupgradeplans'] }],
+    };
+    await given();
+    const url = '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations';
+    await sandbox.plane.request('POST', url, { metadata: { name: 'down' }, webhooks: [webhook] });
+    try {
+      const { stderr } = await sandbox.cozy(`${APPLY} --retries 0`, { exit: 1 });
+      assert.match(stderr, /plans.kubeupgrade.example[^]*Next: Start the controller/);
+    } finally {
+      await sandbox.plane.request('DELETE', `${url}/down`);
+    }
   });
 
   it('ends the same way after a failure, a lost reply or a kill', async () => {
@@ -164,10 +211,12 @@ describe('upgrade: commands', () => {
     await given([member('c1', 'control', { daemon: 'rebasing' }), plan({}, { finalizers: ['example.com/audit'] })]);
     await sandbox.cozy(APPLY);
     assert.match((await sandbox.cozy('upgrade delete --yes', { exit: 1 })).stderr, /Node c1/);
+    await sandbox.store.patch('Node c1', daemon.fails);
+    assert.match((await sandbox.cozy('upgrade delete --yes', { exit: 1 })).stderr, /Node c1: .*fleetlock/);
     await sandbox.cozy('upgrade delete --yes --force');
     const { finalizers, deletionTimestamp } = (await sandbox.store.get(PLAN)).metadata;
     assert.deepEqual([finalizers, Boolean(deletionTimestamp)], [['example.com/audit'], true]);
-    assert.deepEqual([await sandbox.store.list('DaemonSet'), await annotation('c1', STATUS)], [[], 'rebasing']);
+    assert.deepEqual([await sandbox.store.list('DaemonSet'), await annotation('c1', STATUS)], [[], 'error']);
   });
 
   it('finishes a kubectl delete, but stores no new plan over it', async () => {
@@ -224,6 +273,6 @@ describe('upgrade: commands', () => {
       assert.equal(json.groups.flatMap((group) => group.nodes).length, nodes);
       return sandbox.proxy.lines.length;
     }
-    assert.deepEqual([await requests(1, 1), await requests(2000, 40)], [8, 11]);
+    assert.deepEqual([await requests(1, 1), await requests(2000, 40)], [12, 15]);
   });
 });

@@ -1,9 +1,23 @@
 import assert from 'node:assert/strict';
 import { parse } from 'yaml';
 import { idOf } from '../../src/lib/kube/objects.ts';
-import { isSettled } from '../../src/lib/features/upgrade/survey.ts';
+import { deadEnd } from '../../src/lib/features/upgrade/follow.ts';
+import { isSettled } from '../../src/lib/features/upgrade/state.ts';
+import { stepAfterPass } from '../../src/lib/features/upgrade/views/report.ts';
 import { condition, object } from '../support/objects.ts';
-import { controllerLease, K3S, member, NEW, OLD, plan, pool, SUC_ACCOUNT, sucPlan, UPGRADED } from './objects.ts';
+import {
+  controllerLease,
+  daemon,
+  K3S,
+  member,
+  NEW,
+  OLD,
+  plan,
+  pool,
+  SUC_ACCOUNT,
+  sucPlan,
+  UPGRADED,
+} from './objects.ts';
 import { named, preview, states } from './preview.ts';
 
 const written = (changes) => changes.map(({ action, object: target }) => `${action} ${idOf(target)}`);
@@ -17,8 +31,8 @@ describe('upgrade: the executor kube-upgrade', () => {
       ...pool('apps', 'control'),
       upgraded: { allowUnsignedOstreeImages: false, logLevel: '', fleetlockGroup: 'on' },
     };
-    const { engine } = await preview(nodes).look(plan({ upgraded, groups: { control: pool('control'), apps } }));
-    const [first, second] = engine
+    const { executorState } = await preview(nodes).look(plan({ upgraded, groups: { control: pool('control'), apps } }));
+    const [first, second] = executorState
       .objects()
       .flatMap(({ data }) => (data ? parse(data['config.yaml'], { version: '1.1' }) : []));
     assert.equal(first.allowUnsignedOstreeImages, true);
@@ -49,6 +63,56 @@ describe('upgrade: the executor kube-upgrade', () => {
       'conflict KubeUpgradePlan other',
     ]);
     await assert.rejects(preview([other, plan()]).look(), { exitCode: 1, message: /more than one upgrade plan/ });
+  });
+
+  it('ends no daemon that is at work, but lets its settings and other groups change', async () => {
+    const cluster = preview(nodes, 'KubeUpgradePlan');
+    await cluster.pass(plan());
+    await cluster.patch('Node c1', daemon.reboots);
+    const blockers = async (spec, tuning) => named((await cluster.look(plan(spec), { tuning })).blockers);
+    const { control, apps } = plan().spec.groups;
+    const tolerations = [{ operator: 'Exists' }];
+    const image = 'mirror.example/upgraded:2';
+    const busy = ['in-flight Node c1'];
+    assert.deepEqual(await blockers({}, { image }), busy);
+    assert.deepEqual(await blockers({ groups: { control: { ...control, tolerations }, apps } }), busy);
+    assert.deepEqual(await blockers({ groups: { renamed: control } }), busy);
+    assert.deepEqual(await blockers({ groups: { control, apps: { ...apps, tolerations } } }), []);
+    assert.deepEqual(await blockers({ upgraded: { ...UPGRADED, logLevel: 'debug' } }), []);
+
+    cluster.add(controllerLease());
+    assert.deepEqual(await blockers({ groups: { renamed: control } }), busy);
+    assert.deepEqual(await blockers({}, { image }), []);
+  });
+
+  it('takes a failed node to another version only when allowed', async () => {
+    const cluster = preview([member('c1', 'control', { daemon: 'error', towards: 'v1.34.0' })]);
+    assert.deepEqual(named((await cluster.look(plan())).blockers), ['retrying Node c1']);
+    assert.ok(written(await cluster.pass(plan(), { allow: ['retrying'] })).includes('update Node c1'));
+  });
+
+  it('puts no second daemon on a node from another namespace', async () => {
+    const cluster = preview([...nodes, controllerLease('2001-01-01T00:00:00.000000Z')], 'KubeUpgradePlan');
+    assert.notDeepEqual(await cluster.pass(plan(), { namespace: 'ops' }), []);
+    const { blockers } = await cluster.look();
+    assert.deepEqual(
+      named(blockers),
+      ['apps', 'control'].map((name) => `conflict DaemonSet ops/upgraded-${name}`),
+    );
+    assert.match(blockers[0].message, /pass -n ops$/);
+    const beside = await preview([...nodes, controllerLease()]).look(plan(), { namespace: 'ops' });
+    assert.deepEqual(named(beside.blockers), ['conflict Lease kube-upgrade/upgrade-controller']);
+  });
+
+  it('warns only of those ignored settings that would change something', async () => {
+    const unsigned = (allowUnsignedOstreeImages) => ({ upgraded: { allowUnsignedOstreeImages } });
+    const groups = {
+      control: { ...pool('control'), ...unsigned(false) },
+      apps: { ...pool('apps'), ...unsigned(true) },
+    };
+    const tuning = { image: 'ghcr.io/heathcliff26/kube-upgraded:v0.9.6' };
+    const { warnings } = await preview([...nodes, controllerLease()]).look(plan({ groups }), { tuning });
+    assert.deepEqual(named(warnings), ['controller-running null', 'setting-ignored Group apps']);
   });
 
   it('replaces a stored plan that is not valid', async () => {
@@ -129,10 +193,10 @@ describe('upgrade: the executor suc', () => {
 
   it('emits every group, with workers waiting for the control plane', async () => {
     const groups = { control: pool('control'), apps: pool('apps', 'control'), edge: pool('!', 'apps') };
-    const { engine } = await withAgents(agent('a1')).look(sucPlan({ groups }), {
+    const { executorState } = await withAgents(agent('a1')).look(sucPlan({ groups }), {
       tuning: { parallel: 3, drain: true },
     });
-    const [servers, , edge] = engine.objects().map(({ spec }) => spec);
+    const [servers, , edge] = executorState.objects().map(({ spec }) => spec);
     assert.deepEqual([servers.concurrency, servers.drain, servers.prepare], [1, undefined, undefined]);
     assert.deepEqual([edge.concurrency, edge.drain, edge.prepare.args], [3, {}, ['prepare', 'night-control']]);
     assert.deepEqual(edge.nodeSelector, { matchExpressions: [{ key: 'pool', operator: 'DoesNotExist' }] });
@@ -173,12 +237,28 @@ describe('upgrade: the executor tuppr', () => {
     assert.deepEqual(named(blockers), ['in-flight KubernetesUpgrade talos']);
   });
 
-  it('lets the kubelets overrule Failed, with a disagreement', async () => {
+  it('counts a suspended run as in flight for as long as its Job has a node left', async () => {
+    const conditions = [condition('Progressing', false, { reason: 'Suspended' })];
+    const blockers = async (jobName, version) =>
+      named((await look({ conditions, jobName }, { version, request: { to: 'v1.34.2' } })).blockers);
+    assert.deepEqual(await blockers('talos-c1', OLD), ['in-flight KubernetesUpgrade talos']);
+    assert.deepEqual([await blockers('', OLD), await blockers('talos-c1', NEW)], [[], []]);
+  });
+
+  it('speaks of no further wave after its pass', async () => {
+    const { next, commands } = stepAfterPass(await look({}), { to: NEW, executor: 'tuppr' });
+    assert.match(next, /carries on by itself/);
+    assert.deepEqual(commands, [`kubectl cozy upgrade apply --to ${NEW} --executor tuppr --wait`]);
+  });
+
+  it('does not call a failed run finished, though every kubelet is at the target', async () => {
     const found = await look(
       { phase: 'Failed', observedGeneration: 2, lastError: 'hook', message: 'other' },
       { version: NEW },
     );
-    assert.deepEqual([found.summary, isSettled(found)], ['Complete', false]);
-    assert.deepEqual(found.engine.statuses, [{ name: 'talos', phase: 'Failed', message: 'hook' }]);
+    assert.deepEqual([found.summary, found.finished, isSettled(found)], ['Complete', false, false]);
+    assert.deepEqual(deadEnd(found).details, ['tuppr says: hook']);
+    assert.match(deadEnd(found).commands[0], /annotate .* talos tuppr.home-operations.com\/reset=/);
+    assert.deepEqual(found.executorState.statuses, [{ name: 'talos', phase: 'Failed', message: 'hook' }]);
   });
 });

@@ -39,6 +39,22 @@ export function controllerLease(renewTime = '2999-01-01T00:00:00.000000Z') {
   return object('Lease', 'kube-upgrade/upgrade-controller', { spec });
 }
 
+/** SUC's Plan for a group of `sucPlan()`, at work on the nodes in `applying`. */
+export function planAtWork(group, applying, { spec, ...status } = {}) {
+  return object('Plan', `system-upgrade/night-${group}`, {
+    labels: { 'kubectl-cozy/plan': 'night', 'kubectl-cozy/group': group },
+    spec: {
+      version: NEW + K3S,
+      concurrency: 1,
+      serviceAccountName: 'system-upgrade',
+      nodeSelector: { matchLabels: { pool: group } },
+      upgrade: { image: 'rancher/k3s-upgrade' },
+      ...spec,
+    },
+    status: { latestVersion: `${NEW}-k3s1`, latestHash: 'new', applying, ...status },
+  });
+}
+
 /** Merge patches: what a node shows while kube-upgrade's daemon works on it. */
 export const daemon = {
   reboots: { metadata: { annotations: { [STATUS]: 'rebasing' } }, status: { conditions: [condition('Ready', false)] } },

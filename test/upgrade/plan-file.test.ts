@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { stringify } from 'yaml';
 import { decodeText } from '../../src/lib/input/text.ts';
-import { openRecord, recordFor } from '../../src/lib/features/upgrade/plan/record.ts';
+import { openPlanConfigMap, planConfigMapFor } from '../../src/lib/features/upgrade/plan/config-map.ts';
 import { parsePlanFile } from '../../src/lib/features/upgrade/plan/source.ts';
 import { NEW, plan, pool, sucPlan, UPGRADED } from './objects.ts';
 import { preview } from './preview.ts';
@@ -13,6 +13,12 @@ const CLEAN = yaml(plan());
 const JSON_TEXT = JSON.stringify(plan(), null, '\t');
 
 describe('upgrade: plan files', () => {
+  it('refuses a stream that makes no URL', () =>
+    assert.rejects(
+      load(JSON.stringify(plan({ upgraded: { ...UPGRADED, stream: 'host:port/os' } }))),
+      /upgraded.stream/,
+    ));
+
   it('fills in the defaults', async () => {
     assert.deepEqual((await load(CLEAN)).spec, {
       ...plan().spec,
@@ -113,7 +119,7 @@ describe('upgrade: the stored plan', () => {
 
   it('opens what it writes', async () => {
     const original = await load(CLEAN);
-    assert.deepEqual(await openRecord(recordFor(original, 'kube-upgrade')).load(), original);
+    assert.deepEqual(await openPlanConfigMap(planConfigMapFor(original, 'kube-upgrade')).load(), original);
   });
 
   it('takes neither a newer format nor a damaged record for "no plan"', async () => {

@@ -3,9 +3,9 @@ import { create, update } from '../../src/lib/operation/change.ts';
 import { Overlay } from '../../src/lib/operation/overlay.ts';
 import { changesOf } from '../../src/lib/operation/plan.ts';
 import { find, list } from '../../src/lib/kube/reader.ts';
-import { changesOfPass } from '../../src/lib/features/upgrade/pass.ts';
+import { planPass } from '../../src/lib/features/upgrade/pass.ts';
 import { parsePlanFile } from '../../src/lib/features/upgrade/plan/source.ts';
-import { survey } from '../../src/lib/features/upgrade/survey.ts';
+import { readUpgrade } from '../../src/lib/features/upgrade/state.ts';
 import { object } from '../support/objects.ts';
 
 const files = new WeakMap();
@@ -22,9 +22,10 @@ export function preview(objects, ...serve) {
     serves: async ({ kind }) => served.has(kind),
     lookup: async () => ({ state: 'absent' }),
     collect: async () => [],
+    now: () => Date.parse('2026-03-01T02:00:00Z'),
   });
   reader.add(objects.flatMap((item) => create(item, 'given')));
-  const look = async (plan, request) => survey(reader, { file: plan && (await fileOf(plan)), ...request });
+  const look = async (plan, request) => readUpgrade(reader, { file: plan && (await fileOf(plan)), ...request });
   const get = (id) => {
     const named = object(...id.split(' '));
     return find(reader, named, named.metadata);
@@ -33,21 +34,22 @@ export function preview(objects, ...serve) {
     reader,
     look,
     get,
+    add: (...added) => reader.add(added.flatMap((item) => create(item, 'someone else'))),
     list: (kind) => list(reader, object(kind, 'any')),
     patch: async (id, patch) => reader.add(update(await get(id), patch, 'someone else')),
     /** Gives the changes of one pass, which the preview then shows. */
     async pass(plan, request) {
       const before = await look(plan, request);
-      if (!changesOfPass(before).length) return [];
+      if (!planPass(before).changes.length) return [];
       const made = [];
       const make = (changes) => {
         reader.add(changes);
         made.push(...changes);
       };
-      for (const { tasks, settle } of before.engine.steps(before))
+      for (const { tasks, settle } of before.executorState.steps(before))
         make(changesOf({ tasks: (await settle?.(reader)) ?? tasks }));
       const after = await look(plan, request);
-      make(after.engine.statusChanges?.(after) ?? []);
+      make(after.executorState.statusChanges?.(after) ?? []);
       return made;
     },
   };

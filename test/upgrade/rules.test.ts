@@ -2,6 +2,8 @@ import assert from 'node:assert/strict';
 import { deadEnd } from '../../src/lib/features/upgrade/follow.ts';
 import { reportOf } from '../../src/lib/features/upgrade/report.ts';
 import { compareVersions, parseVersion } from '../../src/lib/features/upgrade/version.ts';
+import { planView } from '../../src/lib/features/upgrade/views/report.ts';
+import { plain } from '../../src/lib/report/text.ts';
 import { finished, member, NEW, plan, pool } from './objects.ts';
 import { named, preview } from './preview.ts';
 
@@ -66,6 +68,38 @@ describe('upgrade: rules', () => {
     ]);
     const stray = member('c2', 'lab', { controlPlane: true });
     assert.deepEqual(await blockers([control, stray], chain), ['kubelet-ahead Group apps', 'kubelet-ahead Group edge']);
+  });
+
+  it('takes the workers down a minor version before the control plane', async () => {
+    const nodes = ['control', 'apps'].map((name) => member(name, name, { version: NEW }));
+    const blockers = async (kubernetesVersion, groups) =>
+      named((await look(nodes, { kubernetesVersion, allowDowngrade: true, groups })).blockers);
+    assert.deepEqual(await blockers('v1.33.9', chain), ['kubelet-ahead Group control']);
+    assert.deepEqual(await blockers('v1.33.9', { apps: pool('apps'), control: pool('control', 'apps') }), []);
+    assert.deepEqual(await blockers('v1.34.0', chain), []);
+  });
+
+  it('blocks a Talos that is too old for the target', async () => {
+    const on = (name, osImage) =>
+      member(name, 'apps', { status: { nodeInfo: { kubeletVersion: 'v1.33.4', osImage } } });
+    const nodes = [
+      control,
+      on('old', 'Talos (v1.10.7)'),
+      on('new', 'Talos (v1.11.0-beta.1)'),
+      on('other', 'Debian 12'),
+    ];
+    assert.deepEqual(named((await look(nodes, {}, { allow: ['not-ready'] })).blockers), ['os-too-old Node old']);
+  });
+
+  it("offers the next command with the operator's flags, and platform upgrade for a version of Cozystack", async () => {
+    const nodes = [member('c1', 'control')];
+    const offered = async (request) => planView(await look(nodes, {}, request), request, false).at(-1).unbroken;
+    const flags = { filename: 'my plan.yaml', namespace: 'ops', allow: ['retrying'], tuning: { image: 'd:1' } };
+    assert.equal(
+      plain(await offered(flags)).trim(),
+      "kubectl cozy upgrade apply -f 'my plan.yaml' -n ops --image d:1 --allow retrying --wait",
+    );
+    assert.match(plain(await offered({ to: 'v1.6.2' })), /cozy platform upgrade --to v1.6.2 --dry-run$/);
   });
 
   it('warns of taints as the scheduler reads them', async () => {

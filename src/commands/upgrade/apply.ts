@@ -7,7 +7,7 @@ import { upgradeApply } from '../../lib/features/upgrade/apply.ts';
 import { upgradeDelete } from '../../lib/features/upgrade/delete.ts';
 import { locate } from '../../lib/features/upgrade/locate.ts';
 import { reportOf } from '../../lib/features/upgrade/report.ts';
-import { isBeingDeleted, noExecutor, noPlan, surveyLocated } from '../../lib/features/upgrade/survey.ts';
+import { isBeingDeleted, noExecutor, noPlan, readUpgradeAt } from '../../lib/features/upgrade/state.ts';
 import { passView } from '../../lib/features/upgrade/views/apply.ts';
 
 const WAIT_MS = 2 * 3600_000;
@@ -43,14 +43,14 @@ export default class UpgradeApply extends WriteCommand<typeof UpgradeApply> {
     const { filename, wait, watch, timeout, interval } = this.flags;
     if (watch && (!filename || filename === '-'))
       throw new UsageError('--watch needs a plan file to read again: pass -f FILE');
-    const request = await requestOf(this.flags);
+    const request = { ...(await requestOf(this.flags)), handsOver: true };
     const cluster = await this.connect();
     const located = await locate(cluster.reader, request);
     if (!located) throw noPlan();
     if (isBeingDeleted(located) && !request.file && !request.to)
       return this.perform(upgradeDelete(request, false), cluster);
 
-    const before = await surveyLocated(cluster.reader, located, request);
+    const before = await readUpgradeAt(cluster.reader, located, request);
     warnOfIdleFlags(before, request);
     if (!before.executor) {
       this.report({ ...reportOf(before), changes: [], operation: null }, (_, wide) => passView(before, [], wide));

@@ -3,9 +3,12 @@ import type { ExitCode } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
 import { emit } from '../../lib/cli/emit.ts';
 import { passFlags, planFlags, requestOf, warnOfIdleFlags } from '../../lib/cli/flags/upgrade.ts';
+import { terminal } from '../../lib/cli/terminal.ts';
+import { platformUpgradeInstead } from '../../lib/features/upgrade/command-lines.ts';
 import { planView } from '../../lib/features/upgrade/views/report.ts';
 import { reportOf } from '../../lib/features/upgrade/report.ts';
-import { noPlan, survey } from '../../lib/features/upgrade/survey.ts';
+import { noPlan, readUpgrade } from '../../lib/features/upgrade/state.ts';
+import { nextStepView } from '../../lib/report/text.ts';
 
 export default class UpgradePlan extends ReadCommand<typeof UpgradePlan> {
   static override summary = 'Show which nodes move to which Kubernetes version, in what order, and what blocks that.';
@@ -32,12 +35,14 @@ export default class UpgradePlan extends ReadCommand<typeof UpgradePlan> {
   };
 
   async run(): Promise<ExitCode> {
-    const request = await requestOf(this.flags);
-    const found = await survey((await this.connect()).reader, request);
+    const request = { ...(await requestOf(this.flags)), handsOver: true };
+    const found = await readUpgrade((await this.connect()).reader, request);
     if (!found) throw noPlan();
     warnOfIdleFlags(found, request);
     if (this.flags.emit) emit(found, this.flags.emit, this.flags.output === 'json');
-    else this.report(reportOf(found), (_, wide) => planView(found, wide));
+    else this.report(reportOf(found), (_, wide) => planView(found, request, wide));
+    const instead = platformUpgradeInstead(found.plan.spec.kubernetesVersion);
+    if (instead && (this.structured || this.flags.emit)) terminal.printAside(nextStepView(instead));
     return this.attentionIf(found.blockers.length > 0);
   }
 }

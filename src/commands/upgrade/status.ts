@@ -4,7 +4,7 @@ import { checkFlag } from '../../lib/cli/flags/common.ts';
 import { planFlags, requestOf } from '../../lib/cli/flags/upgrade.ts';
 import { statusView } from '../../lib/features/upgrade/views/report.ts';
 import { reportOf } from '../../lib/features/upgrade/report.ts';
-import { isSettled, survey } from '../../lib/features/upgrade/survey.ts';
+import { isSettled, readUpgrade } from '../../lib/features/upgrade/state.ts';
 
 export default class UpgradeStatus extends ReadCommand<typeof UpgradeStatus> {
   static override summary = 'Show how far a node upgrade has come.';
@@ -21,8 +21,8 @@ export default class UpgradeStatus extends ReadCommand<typeof UpgradeStatus> {
 
   async run(): Promise<ExitCode> {
     const request = await requestOf(this.flags);
-    const found = await survey((await this.connect()).reader, request);
-    this.report(found ? reportOf(found) : { plan: null }, (_, wide) => statusView(found, wide));
+    const found = await readUpgrade((await this.connect()).reader, request);
+    this.report(found ? reportOf(found) : { plan: null }, (_, wide) => statusView(found, request, wide));
     return this.attentionIf(this.flags.check && !(found && isSettled(found)));
   }
 }

@@ -1,14 +1,14 @@
 import { manifestOf } from '../features/upgrade/plan/plan.ts';
-import { noExecutor, type Survey } from '../features/upgrade/survey.ts';
+import { noExecutor, type UpgradeState } from '../features/upgrade/state.ts';
 import { toJson, toYaml } from './serialize.ts';
 import { terminal } from './terminal.ts';
 import { findingsView } from '../features/upgrade/views/report.ts';
 
 /** Prints manifests that kubectl can read. The findings go to stderr, so that a blocker is not missed. */
-export function emit(survey: Survey, what: 'plan' | 'objects', asJson: boolean): void {
-  if (what === 'objects' && !survey.executor) throw noExecutor();
-  const items = what === 'plan' ? [manifestOf(survey.plan)] : survey.engine.objects();
+export function emit(upgrade: UpgradeState, what: 'plan' | 'objects', asJson: boolean): void {
+  if (what === 'objects' && !upgrade.executor) throw noExecutor();
+  const items = what === 'plan' ? [manifestOf(upgrade.plan)] : upgrade.executorState.objects();
   if (asJson) terminal.printRaw(toJson(what === 'plan' ? items[0] : { apiVersion: 'v1', kind: 'List', items }));
   else terminal.printRaw(items.map(toYaml).join('---\n'));
-  terminal.printAside(findingsView(survey, false));
+  terminal.printAside(findingsView(upgrade, false));
 }

@@ -83,6 +83,8 @@ function nextStep(purpose: Purpose, { status, cause, misconfigured }: Rejection)
   if (status === 401) return 'Log in again, or check the credentials in the kubeconfig.';
   if (status === 403) return afterForbidden(purpose, cause);
   if (status === undefined) return 'Check that the API server can be reached, then run the command again.';
+  if (cause.includes('failed calling webhook'))
+    return 'Start the controller that serves this webhook, then run the command again.';
   if (status === 429 || status >= 500) return 'Run the command again when the API server is well.';
   return undefined;
 }

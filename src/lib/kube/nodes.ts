@@ -2,6 +2,7 @@ import { listAt, stringAt, valueAt } from '../base/json.ts';
 import { type KubeObject, labelOf } from './objects.ts';
 
 export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
+export const ETCD_LABEL = 'node-role.kubernetes.io/etcd';
 
 export function isControlPlane(node: KubeObject): boolean {
   return labelOf(node, CONTROL_PLANE_LABEL) !== undefined;
@@ -13,7 +14,7 @@ export function isCordoned(node: KubeObject): boolean {
 
 /** On k3s and RKE2, where such a node may have no other role. */
 export function isEtcd(node: KubeObject): boolean {
-  return labelOf(node, 'node-role.kubernetes.io/etcd') !== undefined;
+  return labelOf(node, ETCD_LABEL) !== undefined;
 }
 
 export function internalIpsOf(node: KubeObject): string[] {

@@ -2,7 +2,7 @@ import { Flags, type Interfaces } from '@oclif/core';
 import { EXECUTORS } from '../../features/upgrade/executors/index.ts';
 import { WAIVABLE } from '../../features/upgrade/findings.ts';
 import { readPlanFile } from '../../features/upgrade/plan/source.ts';
-import { idleFlags, type Request, type Survey } from '../../features/upgrade/survey.ts';
+import { idleFlags, type Request, type UpgradeState } from '../../features/upgrade/state.ts';
 import { parseVersion, VERSION_FORM } from '../../features/upgrade/version.ts';
 import { checked, namespaceFlag } from './common.ts';
 import { terminal } from '../terminal.ts';
@@ -56,7 +56,7 @@ export const passFlags = {
     min: 1,
     helpValue: 'N',
   }),
-  drain: Flags.boolean({ summary: 'Have SUC drain each worker first.' }),
+  drain: Flags.boolean({ summary: 'Have SUC drain each node first, except control-plane and etcd nodes.' }),
 };
 
 type Given = Interfaces.InferredFlags<typeof planFlags> & Partial<Interfaces.InferredFlags<typeof passFlags>>;
@@ -67,6 +67,7 @@ export async function requestOf(flags: Given): Promise<Request> {
   const file = filename === undefined ? undefined : await readPlanFile(filename);
   return {
     file,
+    filename,
     to,
     executor,
     namespace,
@@ -75,8 +76,8 @@ export async function requestOf(flags: Given): Promise<Request> {
   };
 }
 
-export function warnOfIdleFlags(survey: Survey, { tuning }: Request): void {
-  const idle = idleFlags(survey, tuning);
-  if (idle.length && survey.executor)
-    terminal.warn(`the executor ${survey.executor.name} ignores ${idle.join(' and ')}`);
+export function warnOfIdleFlags(upgrade: UpgradeState, { tuning }: Request): void {
+  const idle = idleFlags(upgrade, tuning);
+  if (idle.length && upgrade.executor)
+    terminal.warn(`the executor ${upgrade.executor.name} ignores ${idle.join(' and ')}`);
 }

@@ -4,17 +4,18 @@ import type { Account } from '../../operation/account.ts';
 import type { Operation, Run } from '../../operation/operation.ts';
 import { describeFinding } from '../../report/finding.ts';
 import { follow, type Following, NODES_CARRY_ON } from './follow.ts';
-import { FIRST_PASS, type Pass, planPass, runPass, surveyAgain } from './pass.ts';
+import { FIRST_PASS, type Pass, planPass, runPass, readAgain } from './pass.ts';
 import { groupsIn } from './progress.ts';
-import { byObject, reportOf } from './report.ts';
-import type { Request, Survey } from './survey.ts';
-import { afterPassView, liveProgress, passView, remindersView, standingView } from './views/apply.ts';
+import { changedObjects, reportOf } from './report.ts';
+import type { Request, UpgradeState } from './state.ts';
+import { afterPassView, liveProgress, passView, standingView } from './views/apply.ts';
+import { blockersStep, stepAfterPass } from './views/report.ts';
 
 interface Agenda {
   first: Pass;
   repeats: boolean;
   /** The last state that could be read. */
-  last: Survey;
+  last: UpgradeState;
 }
 
 function resultOf({ first, last }: Agenda, account: Account) {
@@ -25,13 +26,13 @@ function resultOf({ first, last }: Agenda, account: Account) {
     ...reportOf(last),
     blockers: [...last.blockers, ...blockers.filter((blocker) => !shown.has(blocker))],
     warnings: [...last.warnings, ...warnings.filter((warning) => !shown.has(warning))],
-    changes: byObject(account.changes()),
+    changes: changedObjects(account),
     operation,
   };
 }
 
 async function carryOut(run: Run, request: Request, following: Following, agenda: Agenda): Promise<void> {
-  const first = run.prompted ? planPass(await surveyAgain(run.reader, request, agenda.last)) : agenda.first;
+  const first = run.prompted ? planPass(await readAgain(run.reader, request, agenda.last)) : agenda.first;
   const { blockers } = first.before;
   if (following.watch === undefined || following.wait) run.refuseIf(blockers);
   for (const blocker of blockers) run.reporter.warn(`passes are skipped for now: ${describeFinding(blocker)}`);
@@ -46,7 +47,7 @@ async function carryOut(run: Run, request: Request, following: Following, agenda
 
 /** `before` has an executor. */
 export function upgradeApply(
-  before: Survey,
+  before: UpgradeState,
   request: Request,
   following: Following,
   dryRun: boolean,
@@ -67,20 +68,20 @@ export function upgradeApply(
         // Watching outlasts a blocker.
         blockers: endless && !dryRun ? [] : before.blockers,
         warnings: before.warnings,
+        remedy: blockersStep(before),
         view: (wide) => [...passView(before, changes, wide), ...(stops ? standingView(before, dryRun) : [])],
       });
     },
 
     carryOut: (run, agenda) =>
-      carryOut(run, request, following, agenda).then(
-        () => run.reporter.printAside(remindersView(agenda.last)),
-        (error: unknown) => {
-          throw error instanceof Interrupted ? withAdvice(error, { next: NODES_CARRY_ON }) : error;
-        },
-      ),
+      carryOut(run, request, following, agenda).catch((error: unknown) => {
+        throw error instanceof Interrupted ? withAdvice(error, { next: NODES_CARRY_ON }) : error;
+      }),
 
     result: resultOf,
     view: ({ changes }, { last }, _, wide) => afterPassView(before, last, changes.length, wide),
+    nextStep: ({ last }, { state }) =>
+      !dryRun && (state === 'done' || state === 'nothing') ? stepAfterPass(last, request) : undefined,
     needsAttention: ({ last }) => groupsIn(last, 'Error').length > 0,
   };
 }

@@ -6,14 +6,14 @@ import { warningsView } from '../../report/findings-view.ts';
 import { sections, strong } from '../../report/text.ts';
 import { locate, type Selection } from './locate.ts';
 import { passStage, runSteps } from './pass.ts';
-import { byObject } from './report.ts';
+import { changedObjects } from './report.ts';
 import { type Deletion, planDeletion } from './teardown.ts';
 import { pendingChangesView, writtenLine } from './views/apply.ts';
 
 const DELETION = passStage('the deletion');
 
 function resultOf({ plan, executor }: Deletion, account: Account) {
-  return { plan, executor, ...account.common, changes: byObject(account.changes()) };
+  return { plan, executor, ...account.common, changes: changedObjects(account) };
 }
 
 export function upgradeDelete(selection: Selection, force: boolean): Operation<Deletion, ReturnType<typeof resultOf>> {

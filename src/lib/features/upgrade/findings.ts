@@ -2,14 +2,17 @@
 import { indexBy, sortBy } from '../../base/collections.ts';
 import { someOf } from '../../base/words.ts';
 import { type Finding, finding } from '../../report/finding.ts';
-import type { Assignment, Engine } from './executors/executor.ts';
+import type { Assignment, ExecutorState } from './executors/executor.ts';
 import { isAt, isBelow, type NodeFacts, selector, tolerates } from './node.ts';
 import { ancestorsOf, dependenciesOf } from './plan/waves.ts';
 import { type Group, groupsIn, type Progress } from './progress.ts';
 import { compareVersions, skipsMinor, type Version } from './version.ts';
 
 /** The blockers that `--allow` can turn into warnings. */
-export const WAIVABLE = ['not-ready', 'minor-skip'] as const;
+export const WAIVABLE = ['not-ready', 'minor-skip', 'retrying', 'os-too-old', 'pinned-image', 'drain-held'] as const;
+
+/** Talos 1.N runs Kubernetes up to 1.(N + 23). */
+const TALOS_LEAD = 23;
 
 export interface Findings {
   blockers: Finding[];
@@ -34,6 +37,15 @@ function versionBlockers({ object, kubelet, version }: NodeFacts, target: Versio
   ];
 }
 
+function osTooOld({ object, osImage }: NodeFacts, target: Version): Finding[] {
+  const [, talos, minor] = /^Talos \((v1\.(\d+)\.[^)]*)\)/.exec(osImage) ?? [];
+  const newest = Number(minor) + TALOS_LEAD;
+  if (!talos || target.semver.minor <= newest) return [];
+  return [
+    finding('os-too-old', object, `its Talos ${talos} supports Kubernetes up to 1.${newest}; upgrade Talos first`),
+  ];
+}
+
 /** The rule for one grouped node, which also holds when it is read again in the middle of a pass. */
 export function nodeBlockers({ plan, target, groups }: Assignment): (node: NodeFacts, working: boolean) => Finding[] {
   const selectors = groups.map(({ name, labels }) => ({ name, selects: selector(labels) }));
@@ -41,26 +53,46 @@ export function nodeBlockers({ plan, target, groups }: Assignment): (node: NodeF
     const homes = selectors.filter(({ selects }) => selects(node)).map(({ name }) => name);
     return [
       ...versionBlockers(node, target, plan.spec.allowDowngrade),
+      ...osTooOld(node, target),
       ...(homes.length > 1 ? [finding('overlap', node.object, `it is in more than one group: ${someOf(homes)}`)] : []),
       ...(node.ready || working ? [] : [finding('not-ready', node.object, 'it is not Ready')]),
     ];
   };
 }
 
+/** No kubelet may be newer than the control plane. So that goes first on the way up, and last on the way down. */
 function kubeletAhead({ plan, target, groups, nodes }: Assignment): Finding[] {
   const dependencies = dependenciesOf(plan.spec.groups);
-  const lagging = nodes
-    .filter((node) => node.controlPlane && isBelow(node, target))
-    .map((node) => ({ node, homes: groups.filter(({ labels }) => selector(labels)(node)) }));
-  if (!lagging.length) return [];
-  return groups.flatMap((group) => {
-    if (group.nodes.every((node) => node.controlPlane || isAt(node, target))) return [];
-    const before = ancestorsOf(dependencies, group.name);
-    const overtaken = lagging.filter(({ homes }) => !homes.some(({ name }) => before.has(name)));
-    const names = someOf(overtaken.map(({ node }) => node.name));
-    const message = `its workers could overtake the control plane: it depends on no group with ${names}`;
-    return overtaken.length ? [finding('kubelet-ahead', `Group ${group.name}`, message)] : [];
-  });
+  type Test = (node: NodeFacts) => boolean;
+
+  function outOfOrder(goesFirst: Test, follows: Test, danger: string): Finding[] {
+    const first = nodes
+      .filter(goesFirst)
+      .map((node) => ({ node, homes: groups.filter(({ labels }) => selector(labels)(node)) }));
+    return groups
+      .filter((group) => first.length && group.nodes.some(follows))
+      .flatMap((group) => {
+        const before = ancestorsOf(dependencies, group.name);
+        const overtaken = first.filter(({ homes }) => !homes.some(({ name }) => before.has(name)));
+        const message = `${danger}: it depends on no group with ${someOf(overtaken.map(({ node }) => node.name))}`;
+        return overtaken.length ? [finding('kubelet-ahead', `Group ${group.name}`, message)] : [];
+      });
+  }
+
+  const dropsMinor: Test = ({ version }) =>
+    plan.spec.allowDowngrade && version !== undefined && version.semver.minor > target.semver.minor;
+  return [
+    ...outOfOrder(
+      (node) => node.controlPlane && isBelow(node, target),
+      (node) => !node.controlPlane && !isAt(node, target),
+      'its workers could overtake the control plane',
+    ),
+    ...outOfOrder(
+      (node) => !node.controlPlane && dropsMinor(node),
+      (node) => node.controlPlane && dropsMinor(node),
+      'its control plane could go back before the workers',
+    ),
+  ];
 }
 
 function untolerated({ name, nodes, tolerations = [] }: Group): Finding[] {
@@ -76,7 +108,7 @@ function untolerated({ name, nodes, tolerations = [] }: Group): Finding[] {
   });
 }
 
-function progressWarnings(progress: Progress, engine: Engine): Finding[] {
+function progressWarnings(progress: Progress, executorState: ExecutorState): Finding[] {
   const members = progress.groups.flatMap((group) => group.members);
   const labelsOf = ({ labels }: Group) =>
     Object.entries(labels)
@@ -90,7 +122,7 @@ function progressWarnings(progress: Progress, engine: Engine): Finding[] {
       finding('empty-group', `Group ${group.name}`, `no node matches ${labelsOf(group) || 'it'}`),
     ),
     ...members
-      .filter(({ node }) => node.cordoned && !engine.isWorkingOn(node))
+      .filter(({ node }) => node.cordoned && !executorState.isWorkingOn(node))
       .map(({ node, state }) =>
         finding(
           'cordoned',
@@ -117,20 +149,26 @@ export function inOrder(findings: readonly Finding[]): Finding[] {
 }
 
 /** `inWaves` is false for an executor that orders the nodes itself and runs no pod of the plan's on them. */
-export function findingsOf(assignment: Assignment, engine: Engine, progress: Progress, inWaves: boolean): Findings {
+export function findingsOf(
+  assignment: Assignment,
+  executorState: ExecutorState,
+  progress: Progress,
+  inWaves: boolean,
+): Findings {
   const blockersOf = nodeBlockers(assignment);
   const grouped = new Set(assignment.groups.flatMap(({ nodes }) => nodes));
   const found = [
-    ...[...grouped].flatMap((node) => blockersOf(node, engine.isWorkingOn(node))),
+    // First, so that of two findings for one cause the executor's own is kept.
+    ...executorState.blockers(progress),
+    ...[...grouped].flatMap((node) => blockersOf(node, executorState.isWorkingOn(node))),
     ...(inWaves ? kubeletAhead(assignment) : []),
-    ...engine.blockers,
   ];
   const isWaived = ({ reason }: Finding) => assignment.allow.includes(reason);
   const warnings = [
     ...found.filter(isWaived),
-    ...progressWarnings(progress, engine),
+    ...progressWarnings(progress, executorState),
     ...(inWaves ? assignment.groups.flatMap(untolerated) : []),
-    ...engine.warnings,
+    ...executorState.warnings,
   ];
   return { blockers: found.filter((blocker) => !isWaived(blocker)), warnings };
 }

@@ -5,17 +5,17 @@ import { someOf } from '../../base/words.ts';
 import type { Run } from '../../operation/operation.ts';
 import { describeFinding } from '../../report/finding.ts';
 import { poll } from '../../base/poll.ts';
-import { FIRST_PASS, LATER_PASSES, type Pass, PlanGone, planPass, runPass, surveyAgain, WriteRefused } from './pass.ts';
+import { FIRST_PASS, LATER_PASSES, type Pass, PlanGone, planPass, runPass, readAgain, WriteRefused } from './pass.ts';
 import type { PlanSource } from './plan/source.ts';
 import { watchPlanFile } from './plan/watch.ts';
 import { type GroupProgress, groupsIn, namesIn } from './progress.ts';
-import { loadPlan, type Request, type Survey } from './survey.ts';
+import { loadPlan, type Request, type UpgradeState } from './state.ts';
 
 const MOST_NAMED = 20;
 export const NODES_CARRY_ON = 'Nodes that were handed over carry on. Run the command again to go on with the rest.';
 
 export interface Following {
-  /** End as soon as the outcome is known. Without it, only the time limit or an interrupt ends the run. */
+  /** End as soon as the plan is finished, or cannot finish. Without it, only the time limit or an interrupt ends the run. */
   wait: boolean;
   /** The plan file to read again before each pass. */
   watch: string | undefined;
@@ -26,7 +26,7 @@ export interface Following {
 
 interface Ending {
   /** The last state that could be read. */
-  last: Survey;
+  last: UpgradeState;
   failure?: Failure;
 }
 
@@ -38,14 +38,20 @@ function whatIsLeft(group: GroupProgress): string {
   return `Group ${group.name}: ${someOf(left, MOST_NAMED) || 'the executor has not ended its run'}`;
 }
 
-function unfinished({ groups }: Survey): string[] {
+function unfinished({ groups }: UpgradeState): string[] {
   return groups.filter(({ phase }) => phase !== 'Complete').map(whatIsLeft);
 }
 
 /** Why more waiting is of no use, if that is so. */
-export function deadEnd(current: Survey): Failure | undefined {
+export function deadEnd(current: UpgradeState): Failure | undefined {
   const failed = groupsIn(current, 'Error').flatMap((group) => namesIn(group, 'error'));
-  if (failed.length) return new Failure(`the upgrade failed on ${someOf(failed, MOST_NAMED)}`, current.engine.remedy);
+  const { failure, remedy } = current.executorState;
+  const explanation = { ...remedy, details: failure ? [failure] : [] };
+  if (failed.length) return new Failure(`the upgrade failed on ${someOf(failed, MOST_NAMED)}`, explanation);
+  if (failure !== undefined) {
+    const groups = someOf(current.groups.map(({ name }) => name));
+    return new Failure(`the run for group ${groups} failed, though its kubelets are at the target`, explanation);
+  }
   if (current.finished || groupsIn(current, 'Progressing').length) return undefined;
   const empty = groupsIn(current, 'Unknown').map(({ name }) => name);
   return new Failure(`the plan cannot finish, because no node is in group ${someOf(empty, MOST_NAMED)}`, {
@@ -54,7 +60,7 @@ export function deadEnd(current: Survey): Failure | undefined {
   });
 }
 
-function timedOut(last: Survey, timeoutMs: number, problems: readonly string[]): Failure {
+function timedOut(last: UpgradeState, timeoutMs: number, problems: readonly string[]): Failure {
   return new Failure(`the plan is not known to be finished after ${formatDuration(timeoutMs)}`, {
     details: [...unfinished(last), ...problems],
     next: NODES_CARRY_ON,
@@ -67,7 +73,7 @@ export async function follow(
   request: Request,
   first: Pass,
   { wait, watch, timeoutMs, intervalMs }: Following,
-  onSurvey: (current: Survey) => void,
+  onState: (current: UpgradeState) => void,
 ): Promise<Ending> {
   const { reporter } = run;
   const started = performance.now();
@@ -81,7 +87,7 @@ export async function follow(
     const current = { ...request, file: (await reload?.()) ?? request.file };
     // The problem may be a kind that is being installed.
     if (problems.length) within.reader.rediscover();
-    last = await surveyAgain(within.reader, current, last);
+    last = await readAgain(within.reader, current, last);
     last = await runPass(within, LATER_PASSES, current, planPass(last));
   }
 
@@ -109,7 +115,7 @@ export async function follow(
     async (signal) => {
       const fatal = round++ ? await tryPass(signal) : undefined;
       if (fatal) return { last, failure: fatal };
-      onSurvey(last);
+      onState(last);
       if (!wait || unread) return undefined;
       const failure = deadEnd(last);
       return failure || (last.finished && !problems.length) ? { last, failure } : undefined;

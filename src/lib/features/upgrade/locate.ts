@@ -4,16 +4,19 @@ import { Failure } from '../../base/errors.ts';
 import { type Finding, finding } from '../../report/finding.ts';
 import { idOf, type Observed } from '../../kube/objects.ts';
 import type { Reader } from '../../kube/reader.ts';
+import { deleteLine } from './command-lines.ts';
 import type { Executor, Site } from './executors/executor.ts';
 import { candidates, chooseExecutor } from './executors/index.ts';
 import { findPlanObject } from './plan/plan-object.ts';
 import { isBookkeeping } from '../../operation/change.ts';
-import { findRecord, openRecord } from './plan/record.ts';
+import { findPlanConfigMap, openPlanConfigMap } from './plan/config-map.ts';
 import { derivedSource, type PlanSource, storedSource } from './plan/source.ts';
 
 /** What the operator said about the plan. */
 export interface Selection {
   file?: PlanSource;
+  /** As it was typed. */
+  filename?: string;
   to?: string;
   executor?: string;
   namespace?: string;
@@ -26,48 +29,51 @@ export interface Located extends Site {
   conflicts: Finding[];
 }
 
-async function searchRecords(
+async function searchConfigMaps(
   reader: Reader,
   among: readonly Executor[],
   { namespace }: Selection,
 ): Promise<Observed | undefined> {
   const namespaces = unique(among.flatMap((executor) => (executor.namespace ? (namespace ?? executor.namespace) : [])));
-  const found = await Promise.all(namespaces.map((name) => findRecord(reader, name)));
-  const records = found.filter((record) => record !== undefined).filter(isBookkeeping);
-  if (records.length < 2) return records[0];
+  const found = await Promise.all(namespaces.map((name) => findPlanConfigMap(reader, name)));
+  const stored = found.filter((planConfigMap) => planConfigMap !== undefined).filter(isBookkeeping);
+  if (stored.length < 2) return stored[0];
   throw new Failure('the cluster has more than one stored plan', {
-    details: records.map(idOf),
+    details: stored.map(idOf),
     next: 'Choose one with --executor.',
   });
 }
 
 /** The plan where there is neither a file nor a KubeUpgradePlan. */
-async function fallBack(reader: Reader, selection: Selection): Promise<{ source?: PlanSource; record?: Observed }> {
+async function fallBack(
+  reader: Reader,
+  selection: Selection,
+): Promise<{ source?: PlanSource; planConfigMap?: Observed }> {
   const among = await candidates(reader, selection.executor);
-  const record = await searchRecords(reader, among, selection);
-  if (record) return { source: openRecord(record), record };
+  const planConfigMap = await searchConfigMaps(reader, among, selection);
+  if (planConfigMap) return { source: openPlanConfigMap(planConfigMap), planConfigMap };
   if (selection.to) return { source: derivedSource('the plan derived from --to', selection.to) };
   const recalled = await Promise.all(among.map(async (executor) => executor.recall?.(reader)));
   return { source: recalled.find((source) => source !== undefined) };
 }
 
-function nameConflicts(name: string, { planObject, record }: Site): Finding[] {
-  const home = planObject ?? (record && isBookkeeping(record) ? record : undefined);
+function nameConflicts(name: string, { planObject, planConfigMap }: Site, selection: Selection): Finding[] {
+  const home = planObject ?? (planConfigMap && isBookkeeping(planConfigMap) ? planConfigMap : undefined);
   if (!home) return [];
-  const stored = planObject?.metadata.name ?? openRecord(home).name;
-  const message = `the stored plan is named ${stored}, not ${name}; use that name, or run \`upgrade delete\` without -f first`;
-  return stored === name ? [] : [finding('conflict', home, message)];
+  const stored = planObject?.metadata.name ?? openPlanConfigMap(home).name;
+  const message = `the stored plan is named ${stored}, not ${name}; use that name, or delete that plan first`;
+  return stored === name ? [] : [{ ...finding('conflict', home, message), commands: [deleteLine(selection)] }];
 }
 
 /** Undefined if there is no plan at all. */
 export async function locate(reader: Reader, selection: Selection): Promise<Located | undefined> {
   const planObject = await findPlanObject(reader);
   const given = selection.file ?? (planObject && storedSource(idOf(planObject), planObject));
-  const { source, record: found } = given ? { source: given } : await fallBack(reader, selection);
+  const { source, planConfigMap: found } = given ? { source: given } : await fallBack(reader, selection);
   if (!source) return undefined;
   const executor = await chooseExecutor(reader, selection.executor, source.configuresDaemon);
   const namespace = selection.namespace ?? executor?.namespace ?? '';
-  const record = found ?? (executor?.namespace ? await findRecord(reader, namespace) : undefined);
-  const site = { namespace, planObject, record };
-  return { ...site, source, executor, conflicts: nameConflicts(source.name, site) };
+  const planConfigMap = found ?? (executor?.namespace ? await findPlanConfigMap(reader, namespace) : undefined);
+  const site = { namespace, planObject, planConfigMap };
+  return { ...site, source, executor, conflicts: nameConflicts(source.name, site, selection) };
 }

@@ -1,7 +1,7 @@
 import { sortBy } from '../../base/collections.ts';
 import { listAt, stringAt } from '../../base/json.ts';
 import { Node } from '../../kube/kinds.ts';
-import { isControlPlane, isCordoned } from '../../kube/nodes.ts';
+import { isControlPlane, isCordoned, isEtcd } from '../../kube/nodes.ts';
 import { isTrue, labelOf, type Labels, type Observed } from '../../kube/objects.ts';
 import type { Reader } from '../../kube/reader.ts';
 import { ABSENT, PRESENT, type Toleration } from './plan/plan.ts';
@@ -23,6 +23,9 @@ export interface NodeFacts {
   ready: boolean;
   cordoned: boolean;
   controlPlane: boolean;
+  /** It runs the control plane or etcd, so only one such node may be down at a time. */
+  server: boolean;
+  osImage: string;
   taints: Taint[];
 }
 
@@ -41,6 +44,8 @@ export function factsOf(node: Observed): NodeFacts {
     ready: isTrue(node, 'Ready'),
     cordoned: isCordoned(node),
     controlPlane: isControlPlane(node),
+    server: isControlPlane(node) || isEtcd(node),
+    osImage: stringAt(node, 'status', 'nodeInfo', 'osImage') ?? '',
     taints: listAt(node, 'spec', 'taints').map((taint) => ({
       key: stringAt(taint, 'key') ?? '',
       value: stringAt(taint, 'value') ?? '',
@@ -70,6 +75,10 @@ export function isAt(node: NodeFacts, target: Version): boolean {
 /** A version that cannot be read may be below the target, so it counts as that. */
 export function isBelow({ version }: NodeFacts, target: Version): boolean {
   return !version || compareVersions(version, target) < 0;
+}
+
+export function isAbove({ version }: NodeFacts, target: Version): boolean {
+  return version !== undefined && compareVersions(version, target) > 0;
 }
 
 export function tolerates({ key, operator, value = '', effect }: Toleration, taint: Taint): boolean {

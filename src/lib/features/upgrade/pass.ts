@@ -4,17 +4,17 @@ import type { Change } from '../../operation/change.ts';
 import { changesOf, planOf } from '../../operation/plan.ts';
 import { ApiError } from '../../kube/api-error.ts';
 import type { Run, Stage } from '../../operation/operation.ts';
-import { kubectl } from '../../kube/command-lines.ts';
 import type { Reader } from '../../kube/reader.ts';
-import { type Request, type Survey, survey } from './survey.ts';
+import { deleteLine } from './command-lines.ts';
+import { type Request, type UpgradeState, readUpgrade } from './state.ts';
 import type { Step } from './tasks.ts';
 
 /** The plan that a run was started for is gone, so there is nothing left to wait for. */
 export class PlanGone extends Failure {
-  constructor(name: string) {
+  constructor(name: string, request: Request) {
     super(`someone has deleted the plan ${name}`, {
       next: 'Clear up what is left of it:',
-      commands: [kubectl('cozy upgrade delete')],
+      commands: [deleteLine(request)],
     });
   }
 }
@@ -36,17 +36,17 @@ export const FIRST_PASS = passStage('the pass');
 export const LATER_PASSES = passStage('the later passes', true);
 
 export interface Pass {
-  before: Survey;
+  before: UpgradeState;
   steps: Step[];
   /** With a blocker, there is none. */
   changes: Change[];
 }
 
-export function planPass(before: Survey): Pass {
-  const { engine, blockers } = before;
+export function planPass(before: UpgradeState): Pass {
+  const { executorState, blockers } = before;
   if (blockers.length) return { before, steps: [], changes: [] };
-  const steps = engine.steps(before);
-  return { before, steps, changes: [...steps.flatMap(changesOf), ...(engine.statusChanges?.(before) ?? [])] };
+  const steps = executorState.steps(before);
+  return { before, steps, changes: [...steps.flatMap(changesOf), ...(executorState.statusChanges?.(before) ?? [])] };
 }
 
 export async function runSteps(run: Run, stage: Stage, steps: readonly Step[]): Promise<void> {
@@ -59,10 +59,11 @@ export async function runSteps(run: Run, stage: Stage, steps: readonly Step[]): 
 }
 
 /** The same plan and executor, as they are now. */
-export async function surveyAgain(reader: Reader, request: Request, before: Survey): Promise<Survey> {
+export async function readAgain(reader: Reader, request: Request, before: UpgradeState): Promise<UpgradeState> {
   const { name } = before.plan.metadata;
-  const now = await survey(reader, { ...request, executor: before.executor?.name });
-  if (now?.plan.metadata.name !== name || (now.beingDeleted && !request.file && !request.to)) throw new PlanGone(name);
+  const now = await readUpgrade(reader, { ...request, executor: before.executor?.name });
+  if (now?.plan.metadata.name !== name || (now.beingDeleted && !request.file && !request.to))
+    throw new PlanGone(name, request);
   return now;
 }
 
@@ -72,13 +73,13 @@ export async function runPass(
   stage: Stage,
   request: Request,
   { before, steps, changes }: Pass,
-): Promise<Survey> {
+): Promise<UpgradeState> {
   if (!changes.length) return before;
   await runSteps(run, stage, steps);
   let after = before;
   const noteProgress = async (reader: Reader) => {
-    after = await surveyAgain(reader, request, before);
-    return { changes: after.engine.statusChanges?.(after) };
+    after = await readAgain(reader, request, before);
+    return { changes: after.executorState.statusChanges?.(after) };
   };
   await run.apply({ ...stage, announced: true }, planOf(await noteProgress(run.reader), noteProgress));
   return after;

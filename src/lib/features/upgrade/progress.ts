@@ -30,10 +30,12 @@ export interface Progress {
 }
 
 /** What an executor says about the nodes. */
-export interface Witness {
+export interface NodeStates {
   stateOf(node: NodeFacts, group: Group): NodeState;
   /** Work goes on that no node shows, so no group is complete. */
   busy?: boolean;
+  /** Why the run for the target has failed as a whole. The plan is then not finished, whatever the kubelets say. */
+  failure?: string;
 }
 
 /** The groups with their nodes, by wave and then by name. */
@@ -81,14 +83,14 @@ export function progressOf(
   placed: readonly Group[],
   nodes: readonly NodeFacts[],
   target: Version,
-  witness: Witness,
+  states: NodeStates,
 ): Progress {
   // A group that is complete but closed is not in here, so it passes nothing on.
   const cleared = new Set<string>();
   const groups = placed.map((group): GroupProgress => {
     const open = (group.dependsOn ?? []).every((name) => cleared.has(name));
-    const members = group.nodes.map((node) => ({ node, state: witness.stateOf(node, group) }));
-    const verdict = judge(members, open, witness.busy);
+    const members = group.nodes.map((node) => ({ node, state: states.stateOf(node, group) }));
+    const verdict = judge(members, open, states.busy);
     if (open && verdict.phase === 'Complete') cleared.add(group.name);
     return { ...group, open, members, ...verdict };
   });
@@ -97,6 +99,6 @@ export function progressOf(
   const empty = groupsIn({ groups }, 'Unknown').length;
   const complete = groupsIn({ groups }, 'Complete').length;
   const looksMistyped = empty > 0 && ungrouped.some((node) => isBelow(node, target));
-  const finished = complete > 0 && complete + empty === groups.length && !looksMistyped;
+  const finished = complete > 0 && complete + empty === groups.length && !looksMistyped && states.failure === undefined;
   return { groups, ungrouped, summary: summarise(groups), finished };
 }

@@ -1,10 +1,13 @@
 // The JSON that scripts read.
-import { groupBy } from '../../base/collections.ts';
+import { groupBy, sortBy } from '../../base/collections.ts';
+import type { Account } from '../../operation/account.ts';
 import type { ChangeRecord } from '../../operation/summary.ts';
-import type { Survey } from './survey.ts';
+import type { UpgradeState } from './state.ts';
 
-/** One entry for each object, however many writes it took. */
-export function byObject(changes: readonly ChangeRecord[]): ChangeRecord[] {
+/** One entry for each object, however many writes it took. Writes end in any order, so that of the plan is kept. */
+export function changedObjects(account: Account): ChangeRecord[] {
+  const places = new Map(account.planned().map(({ object }, index) => [object, index]));
+  const changes = sortBy(account.changes(), ({ object }) => places.get(object) ?? places.size);
   return [...groupBy(changes, ({ object }) => object).values()].flatMap((writes) => {
     const decisive = writes.findLast(({ action }) => action !== 'update');
     const fields = writes.flatMap((write) => write.fields ?? []);
@@ -12,7 +15,7 @@ export function byObject(changes: readonly ChangeRecord[]): ChangeRecord[] {
   });
 }
 
-export function reportOf({ plan, executor, engine, summary, groups, blockers, warnings }: Survey) {
+export function reportOf({ plan, executor, executorState, summary, groups, blockers, warnings }: UpgradeState) {
   const version = plan.spec.kubernetesVersion;
   return {
     plan: plan.metadata.name,
@@ -27,6 +30,6 @@ export function reportOf({ plan, executor, engine, summary, groups, blockers, wa
     })),
     blockers,
     warnings,
-    executorStatus: engine.statuses,
+    executorStatus: executorState.statuses,
   };
 }

@@ -4,7 +4,7 @@ import type { Reader } from '../../kube/reader.ts';
 import { type Findings, inOrder } from './findings.ts';
 import type { Located } from './locate.ts';
 import { finishDeleting, startDeleting } from './plan/plan-object.ts';
-import { removeRecord } from './plan/record.ts';
+import { removePlanConfigMap } from './plan/config-map.ts';
 import type { Step } from './tasks.ts';
 
 export interface Deletion extends Findings {
@@ -15,14 +15,14 @@ export interface Deletion extends Findings {
 
 export async function planDeletion(reader: Reader, located: Located | undefined, force: boolean): Promise<Deletion> {
   if (!located) return { plan: null, executor: null, steps: [], blockers: [], warnings: [] };
-  const { source, executor, namespace, planObject, record, conflicts } = located;
+  const { source, executor, namespace, planObject, planConfigMap, conflicts } = located;
   const teardown = await executor?.teardown(reader, { planName: source.name, namespace, force });
   const inFlight: Finding[] = teardown?.inFlight ?? [];
   const planFirst = teardown?.planFirst ?? false;
   const steps = [
     ...(planObject && planFirst ? [startDeleting(planObject)] : []),
     ...(teardown?.steps ?? []),
-    { tasks: removeRecord(record) },
+    { tasks: removePlanConfigMap(planConfigMap) },
     ...(planObject ? [finishDeleting(planObject, planFirst)] : []),
   ];
   const blockers = inOrder([...conflicts, ...(force ? [] : inFlight)]);

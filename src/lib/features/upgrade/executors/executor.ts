@@ -1,4 +1,4 @@
-// What the plugin asks of an engine that upgrades nodes.
+// What the plugin asks of a program that upgrades nodes.
 import type { NextStep } from '../../../base/errors.ts';
 import type { Change } from '../../../operation/change.ts';
 import { type Finding, finding } from '../../../report/finding.ts';
@@ -9,7 +9,7 @@ import type { Reader } from '../../../kube/reader.ts';
 import type { NodeFacts } from '../node.ts';
 import type { UpgradePlan } from '../plan/plan.ts';
 import type { PlanSource } from '../plan/source.ts';
-import type { Group, Progress, Witness } from '../progress.ts';
+import type { Group, Progress, NodeStates } from '../progress.ts';
 import type { Step } from '../tasks.ts';
 import type { Version } from '../version.ts';
 
@@ -28,7 +28,7 @@ export interface Tuning {
 export interface Site {
   namespace: string;
   planObject: Observed | undefined;
-  record: Observed | undefined;
+  planConfigMap: Observed | undefined;
 }
 
 export interface Assignment extends Site {
@@ -49,12 +49,15 @@ export interface ExecutorStatus {
 }
 
 /** An executor as it was read at one moment. Nothing here sends a request. */
-export interface Engine extends Witness {
+export interface ExecutorState extends NodeStates {
   /** Such a node may well be cordoned or not Ready. */
   isWorkingOn(node: NodeFacts): boolean;
-  blockers: readonly Finding[];
+  /** Some depend on what the pass would write, and so on which groups are open. */
+  blockers(progress: Progress): Finding[];
   warnings: readonly Finding[];
   statuses: readonly ExecutorStatus[];
+  /** It hands the later waves over by itself. */
+  opensWaves?: boolean;
   /** What the operator can do about nodes in error. */
   remedy?: NextStep;
   /** Every group's objects, for someone else to apply. */
@@ -93,13 +96,21 @@ export interface Executor {
   objections(plan: UpgradePlan, target: Version): Problem[];
   /** The plan that its own objects imply, where none is stored. */
   recall?(reader: Reader): Promise<PlanSource | undefined>;
-  read(reader: Reader, assignment: Assignment): Promise<Engine>;
+  read(reader: Reader, assignment: Assignment): Promise<ExecutorState>;
   teardown(reader: Reader, removal: Removal): Promise<Teardown>;
 }
 
 export function refuseDistribution(executor: string, { text, distribution }: Version): Problem[] {
   const message = `is ${text}, but ${executor} takes no +k3s or +rke2r version; those are for the executor suc`;
   return distribution ? [{ path: VERSION_PATH, message }] : [];
+}
+
+export function retrying({ object }: NodeFacts, version: string | undefined): Finding {
+  return finding(
+    'retrying',
+    object,
+    `it failed on its way to ${version ?? 'another version'}, and may be half upgraded`,
+  );
 }
 
 export function notInstalled(kind: Kind, product: string): Finding {

@@ -1,7 +1,7 @@
 import { UsageError } from '../../../base/errors.ts';
 import type { Reader } from '../../../kube/reader.ts';
 import { isAt } from '../node.ts';
-import type { Assignment, Engine, Executor } from './executor.ts';
+import type { Assignment, ExecutorState, Executor } from './executor.ts';
 import { kubeUpgrade } from './kube-upgrade/index.ts';
 import { suc } from './suc/index.ts';
 import { tuppr } from './tuppr.ts';
@@ -30,11 +30,11 @@ export async function chooseExecutor(
 }
 
 /** With no executor, the kubelets are all there is to go by. */
-export function noEngine({ target }: Assignment): Engine {
+export function withoutExecutor({ target }: Assignment): ExecutorState {
   return {
     stateOf: (node) => (isAt(node, target) ? 'done' : 'waiting'),
     isWorkingOn: () => false,
-    blockers: [],
+    blockers: () => [],
     warnings: [],
     statuses: [],
     objects: () => [],

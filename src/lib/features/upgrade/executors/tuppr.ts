@@ -8,13 +8,13 @@ import { kubectl } from '../../../kube/command-lines.ts';
 import { defineKind } from '../../../kube/kinds.ts';
 import { conditionOf, idOf, type KubeObject, labelOf, type Observed, phaseOf } from '../../../kube/objects.ts';
 import { list, type Reader } from '../../../kube/reader.ts';
-import { isAt } from '../node.ts';
+import { isAt, type NodeFacts, readNodes } from '../node.ts';
 import { derivedSource } from '../plan/source.ts';
 import type { NodeState } from '../progress.ts';
 import { removeEach } from '../tasks.ts';
 import {
   type Assignment,
-  type Engine,
+  type ExecutorState,
   type Executor,
   notInstalled,
   PLAN_LABEL,
@@ -35,28 +35,40 @@ async function findUpgrade(reader: Reader): Promise<Observed | undefined> {
   });
 }
 
-function isInFlight(upgrade: Observed | undefined): boolean {
+/** A suspension stops tuppr, but not the Job in which talosctl runs. */
+function isInFlight(upgrade: Observed | undefined, nodes: readonly NodeFacts[]): boolean {
   if (!upgrade) return false;
   const progressing = conditionOf(upgrade, 'Progressing');
-  return progressing ? progressing.status === 'True' : ACTIVE_PHASES.includes(phaseOf(upgrade) ?? '');
+  if (!progressing) return ACTIVE_PHASES.includes(phaseOf(upgrade) ?? '');
+  const runsOn = progressing.reason === 'Suspended' && Boolean(stringAt(upgrade, 'status', 'jobName'));
+  return progressing.status === 'True' || (runsOn && nodes.some(({ kubelet }) => kubelet !== versionOf(upgrade)));
 }
 
-export function inFlight(upgrade: Observed | undefined): Finding[] {
+export function inFlight(upgrade: Observed | undefined, nodes: readonly NodeFacts[]): Finding[] {
   const message = `tuppr is upgrading the cluster to ${versionOf(upgrade) ?? 'another version'}`;
-  return upgrade && isInFlight(upgrade) ? [finding('in-flight', upgrade, message)] : [];
+  return upgrade && isInFlight(upgrade, nodes) ? [finding('in-flight', upgrade, message)] : [];
+}
+
+function messageOf(upgrade: Observed | undefined): string | undefined {
+  return stringAt(upgrade, 'status', 'lastError') || stringAt(upgrade, 'status', 'message');
 }
 
 /** The state of every node whose kubelet is not at the target. */
-function stateOfRest(upgrade: Observed | undefined, version: string): NodeState {
+function stateOfRest(upgrade: Observed | undefined, version: string, busy: boolean): NodeState {
   if (!upgrade || versionOf(upgrade) !== version) return 'waiting';
   // Until tuppr has seen this spec, the phase is the verdict on the last one.
   const isCurrent = numberAt(upgrade, 'status', 'observedGeneration') === upgrade.metadata.generation;
   if (isCurrent && phaseOf(upgrade) === 'Failed') return 'error';
   if (isCurrent && phaseOf(upgrade) === 'Completed') return 'unconfirmed';
-  return isInFlight(upgrade) ? 'upgrading' : 'pending';
+  return busy ? 'upgrading' : 'pending';
 }
 
-function engineOf({ plan, origin, target, nodes }: Assignment, upgrade: Observed | undefined, served: boolean): Engine {
+function executorStateOf(
+  { plan, origin, target, nodes }: Assignment,
+  upgrade: Observed | undefined,
+  served: boolean,
+  now: number,
+): ExecutorState {
   const spec = { kubernetes: { version: target.text } };
   const { apiVersion, kind } = KubernetesUpgrade;
   const fresh = {
@@ -72,17 +84,21 @@ function engineOf({ plan, origin, target, nodes }: Assignment, upgrade: Observed
     const why = `hands the cluster to tuppr for ${target.text}`;
     if (!current) return { changes: create(fresh, why) };
     if (versionOf(current) === target.text) return {};
-    return isInFlight(current) ? { blockers: inFlight(current) } : { changes: update(current, { spec }, why) };
+    return isInFlight(current, nodes)
+      ? { blockers: inFlight(current, nodes) }
+      : { changes: update(current, { spec }, why) };
   }
 
-  const rest = stateOfRest(upgrade, target.text);
+  const busy = isInFlight(upgrade, nodes);
+  const rest = stateOfRest(upgrade, target.text, busy);
   const failedInVain = rest === 'error' && nodes.every((node) => isAt(node, target));
-  const busy = isInFlight(upgrade);
   return {
     stateOf: (node) => (isAt(node, target) ? 'done' : rest),
     isWorkingOn: () => busy,
     busy,
-    blockers: served ? (decide(upgrade).blockers ?? []) : [notInstalled(KubernetesUpgrade, 'tuppr')],
+    // One worker that reports seconds late fails the run. But so does the sync of manifests, after the last kubelet.
+    failure: rest === 'error' ? `tuppr says: ${messageOf(upgrade) ?? 'Failed'}` : undefined,
+    blockers: () => (served ? [...(decide(upgrade).blockers ?? [])] : [notInstalled(KubernetesUpgrade, 'tuppr')]),
     warnings: [
       ...(origin === 'file'
         ? [
@@ -100,13 +116,13 @@ function engineOf({ plan, origin, target, nodes }: Assignment, upgrade: Observed
     statuses: (upgrade ? [upgrade] : []).map((object) => ({
       name: object.metadata.name,
       phase: phaseOf(object) ?? null,
-      message: stringAt(object, 'status', 'lastError') || (stringAt(object, 'status', 'message') ?? null),
+      message: messageOf(object) ?? null,
     })),
     remedy: {
       next: 'Fix the cause, then restart the run:',
       commands: [
         kubectl(
-          `annotate --overwrite kubernetesupgrade ${name} tuppr.home-operations.com/reset=${new Date().toISOString()}`,
+          `annotate --overwrite kubernetesupgrade ${name} tuppr.home-operations.com/reset=${new Date(now).toISOString()}`,
         ),
       ],
     },
@@ -128,13 +144,14 @@ export const tuppr: Executor = {
   },
 
   async read(reader, assignment) {
-    return engineOf(assignment, await findUpgrade(reader), await reader.serves(KubernetesUpgrade));
+    return executorStateOf(assignment, await findUpgrade(reader), await reader.serves(KubernetesUpgrade), reader.now());
   },
 
   async teardown(reader, { force }) {
-    const upgrade = await findUpgrade(reader);
+    const [upgrade, nodes] = await Promise.all([findUpgrade(reader), readNodes(reader)]);
+    const running = (current: Observed | undefined) => inFlight(current, nodes);
     const isOurs = (object: Observed) => labelOf(object, PLAN_LABEL) !== undefined;
-    const tasks = removeEach(upgrade ? [upgrade] : [], isOurs, 'made by upgrade apply', force ? undefined : inFlight);
-    return { inFlight: inFlight(upgrade), steps: [{ tasks }] };
+    const tasks = removeEach(upgrade ? [upgrade] : [], isOurs, 'made by upgrade apply', force ? undefined : running);
+    return { inFlight: running(upgrade), steps: [{ tasks }] };
   },
 };

@@ -8,7 +8,7 @@ import { list, type Reader, reread } from '../../../kube/reader.ts';
 import type { Progress } from '../progress.ts';
 import { ensure, removeEach, type Step } from '../tasks.ts';
 import { isSameSpec, KubeUpgradePlan, manifestOf, type UpgradePlan } from './plan.ts';
-import { planChanged } from './record.ts';
+import { planChanged } from './config-map.ts';
 
 const FINALIZER = 'kube-upgrade.heathcliff.eu/finalizer';
 

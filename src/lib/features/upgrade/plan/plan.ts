@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isList, isRecord, type JsonObject, listAt, recordAt, valueAt } from '../../../base/json.ts';
 import { defineKind } from '../../../kube/kinds.ts';
-import { CONTROL_PLANE_LABEL } from '../../../kube/nodes.ts';
+import { CONTROL_PLANE_LABEL, ETCD_LABEL } from '../../../kube/nodes.ts';
 import type { KubeObject, Labels } from '../../../kube/objects.ts';
 
 export const KubeUpgradePlan = defineKind('kubeupgrade.heathcliff.eu/v1alpha3', 'KubeUpgradePlan');
@@ -87,12 +87,20 @@ export function manifestOf({ metadata, spec }: UpgradePlan): KubeObject {
   return { apiVersion: KubeUpgradePlan.apiVersion, kind: KubeUpgradePlan.kind, metadata, spec };
 }
 
-/** The plan for a version alone: the control plane, then everything else. */
-export function derivedPlan(kubernetesVersion: string): UpgradePlan {
-  const tolerations = [{ operator: 'Exists' }];
-  const groups = {
-    'control-plane': { labels: { [CONTROL_PLANE_LABEL]: PRESENT }, tolerations },
-    workers: { labels: { [CONTROL_PLANE_LABEL]: ABSENT }, dependsOn: ['control-plane'], tolerations },
-  };
+/** The plan for a version alone: the control plane, then the nodes that run only etcd, then everything else. */
+export function derivedPlan(kubernetesVersion: string, hasEtcdNodes = false): UpgradePlan {
+  const group = (labels: Labels, after?: string): GroupSpec => ({
+    labels,
+    ...(after && { dependsOn: [after] }),
+    tolerations: [{ operator: 'Exists' }],
+  });
+  const others = { [CONTROL_PLANE_LABEL]: ABSENT };
+  const later: PlanSpec['groups'] = hasEtcdNodes
+    ? {
+        etcd: group({ ...others, [ETCD_LABEL]: PRESENT }, 'control-plane'),
+        workers: group({ ...others, [ETCD_LABEL]: ABSENT }, 'etcd'),
+      }
+    : { workers: group(others, 'control-plane') };
+  const groups = { 'control-plane': group({ [CONTROL_PLANE_LABEL]: PRESENT }), ...later };
   return { metadata: { name: 'upgrade' }, spec: { kubernetesVersion, allowDowngrade: false, groups } };
 }

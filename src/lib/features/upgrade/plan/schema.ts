@@ -39,7 +39,9 @@ const hasEntries = (record: object) => Object.keys(record).length > 0;
 const daemon = z.strictObject({
   fleetlockUrl: optionalText('an http or https URL', isUrl),
   fleetlockGroup: z.string().nullish(),
-  stream: z.string().nullish(),
+  stream: optionalText('an image without a tag, such as registry.example/fcos-k8s', (value) =>
+    isUrl(`http://${value}`),
+  ),
   checkInterval: duration,
   retryInterval: duration,
   logLevel: oneOf('debug', 'info', 'warn', 'error'),

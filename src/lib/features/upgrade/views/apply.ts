@@ -5,12 +5,12 @@ import { count, someOf } from '../../../base/words.ts';
 import type { Change } from '../../../operation/change.ts';
 import { describeFinding } from '../../../report/finding.ts';
 import type { NodeState } from '../progress.ts';
-import type { Survey } from '../survey.ts';
+import type { UpgradeState } from '../state.ts';
 import { warningsView } from '../../../report/findings-view.ts';
 import type { Reporter } from '../../../report/reporter.ts';
 import { type Block, dim, good, sections, type Text } from '../../../report/text.ts';
 import { changeCounts, shown, shownChangesView } from '../../../operation/changes-view.ts';
-import { adviceView, findingsView, headingView, nodesView, stateText, summaryLine, wavesView } from './report.ts';
+import { findingsView, headingView, nodesView, stateText, summaryLine, wavesView } from './report.ts';
 
 /** The daemon's own manifests would push the waves off the screen, so only `-o wide` spells them out. */
 function isBoilerplate({ action, object }: Change): boolean {
@@ -26,12 +26,12 @@ export function pendingChangesView(changes: readonly Change[], wide: boolean): T
 }
 
 /** Without the blockers: a dry run ends with them, and so does the error of a real one. */
-export function passView(survey: Survey, changes: readonly Change[], wide: boolean): Block[] {
+export function passView(upgrade: UpgradeState, changes: readonly Change[], wide: boolean): Block[] {
   return sections(
-    headingView(survey),
-    wavesView(survey),
+    headingView(upgrade),
+    wavesView(upgrade),
     pendingChangesView(changes, wide),
-    warningsView(survey.warnings, wide),
+    warningsView(upgrade.warnings, wide),
   );
 }
 
@@ -40,13 +40,13 @@ export function writtenLine(objects: number): Text {
 }
 
 /** Ends the preview of a run that stops there. */
-export function standingView(survey: Survey, dryRun: boolean): Block[] {
-  const ending = dryRun || survey.blockers.length ? [] : ['Nothing to change now.', ...remindersView(survey)];
-  return ['', ...sections(nodesView(survey), [summaryLine(survey), ...ending])];
+export function standingView(upgrade: UpgradeState, dryRun: boolean): Block[] {
+  const ending = dryRun || upgrade.blockers.length ? [] : ['Nothing to change now.'];
+  return ['', ...sections(nodesView(upgrade), [summaryLine(upgrade), ...ending])];
 }
 
 /** Follows `passView`, so it repeats no finding of that. */
-export function afterPassView(before: Survey, after: Survey, changed: number, wide: boolean): Block[] {
+export function afterPassView(before: UpgradeState, after: UpgradeState, changed: number, wide: boolean): Block[] {
   const known = new Set([...before.warnings, ...before.blockers].map(describeFinding));
   const [warnings = [], blockers = []] = [after.warnings, after.blockers].map((found) =>
     found.filter((item) => !known.has(describeFinding(item))),
@@ -60,15 +60,10 @@ export function afterPassView(before: Survey, after: Survey, changed: number, wi
   ];
 }
 
-/** Goes to stderr, so that a run with JSON output says it too. */
-export function remindersView(survey: Survey): Block[] {
-  return adviceView(survey, { next: 'Waves remain. Run the command again as they finish, or use --wait.' });
-}
-
 /** Logs each change of a node's state and, on a terminal, keeps the waves and the nodes under way in view. */
-export function liveProgress(first: Survey, reporter: Reporter): (current: Survey) => void {
+export function liveProgress(first: UpgradeState, reporter: Reporter): (current: UpgradeState) => void {
   const started = Date.now();
-  const membersOf = ({ groups }: Survey) => groups.flatMap(({ members }) => members);
+  const membersOf = ({ groups }: UpgradeState) => groups.flatMap(({ members }) => members);
   const known = new Map<string, { state: NodeState; since: number }>(
     membersOf(first).map(({ node, state }) => [node.name, { state, since: started }]),
   );

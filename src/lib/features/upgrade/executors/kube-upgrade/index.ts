@@ -1,50 +1,54 @@
 // kube-upgrade's daemon, for kubeadm on Fedora CoreOS. The plugin stands in for its controller.
 import { indexBy } from '../../../../base/collections.ts';
-import { isHeld } from '../../../../kube/lease.ts';
-import { finding } from '../../../../report/finding.ts';
+import type { Finding } from '../../../../report/finding.ts';
 import { kubectl } from '../../../../kube/command-lines.ts';
-import { ConfigMap, DaemonSet, Lease, Namespace, Node } from '../../../../kube/kinds.ts';
+import { ConfigMap, DaemonSet, Namespace, Node } from '../../../../kube/kinds.ts';
 import { idOf, isDeleting, type Observed } from '../../../../kube/objects.ts';
 import { find, list, type Reader } from '../../../../kube/reader.ts';
 import { statusChanges } from '../../plan/plan-object.ts';
 import { ABSENT, KubeUpgradePlan, PRESENT } from '../../plan/plan.ts';
-import { recordConflicts } from '../../plan/record.ts';
+import { planConfigMapConflicts } from '../../plan/config-map.ts';
 import { removeEach } from '../../tasks.ts';
-import { type Assignment, type Engine, type Executor, refuseDistribution } from '../executor.ts';
-import { headingElsewhere, inFlight, isUnderWay, stateOf } from './nodes.ts';
-import { belongsTo, conflicts, partsOf, type Snapshot, stepsOf } from './steps.ts';
-
-async function isControllerRunning(reader: Reader, namespace: string): Promise<boolean> {
-  return isHeld(await find(reader, Lease, { namespace, name: 'upgrade-controller' }), reader.now());
-}
+import { type Assignment, type ExecutorState, type Executor, refuseDistribution } from '../executor.ts';
+import { controllerWarnings, isControllerRunning, readOtherNamespaces } from './controller.ts';
+import { headingElsewhere, isUnderWay, needsDaemon, stateOf } from './nodes.ts';
+import { belongsTo, conflicts, daemonsEnded, keptImage, partsOf, type Installation, stepsOf } from './steps.ts';
 
 async function listDaemons(reader: Reader, namespace: string): Promise<Observed[]> {
   return (await Promise.all([DaemonSet, ConfigMap].map((kind) => list(reader, kind, { namespace })))).flat();
 }
 
-function engineOf(assignment: Assignment, snapshot: Snapshot): Engine {
-  const { plan, target, groups, namespace, planObject, record } = assignment;
+function executorStateOf(
+  assignment: Assignment,
+  installation: Installation,
+  elsewhere: readonly Finding[],
+): ExecutorState {
+  const { plan, target, groups, namespace, planObject, planConfigMap } = assignment;
   const { name } = plan.metadata;
-  const parts = partsOf(assignment, snapshot);
-  const message = "kube-upgrade's own controller is running, so apply only stores the plan and leaves the rest to it";
+  const parts = partsOf(assignment, installation);
   return {
     stateOf: (node) => stateOf(node, target),
     isWorkingOn: (node) => isUnderWay(node.object),
-    blockers: [
+    blockers: () => [
       ...groups.flatMap(({ nodes }) => nodes.flatMap((node) => headingElsewhere(node, target))),
+      ...daemonsEnded(assignment, installation),
       ...parts.flatMap(({ current }) => conflicts(name, current)),
-      ...(snapshot.crdServed ? [] : recordConflicts(record)),
+      ...(installation.crdServed ? [] : planConfigMapConflicts(planConfigMap)),
+      ...elsewhere,
     ],
-    warnings: snapshot.controllerRunning ? [finding('controller-running', null, message)] : [],
+    warnings: installation.controllerRunning
+      ? controllerWarnings(assignment, (group) => keptImage(group, namespace, installation))
+      : [],
+    opensWaves: installation.controllerRunning,
     statuses: [],
     remedy: {
       next: 'The daemon tries again by itself. Find its pod, whose log has the cause:',
       commands: [kubectl(`get pods -n ${namespace} -o wide`)],
     },
     objects: () => parts.map(({ current, wanted }) => wanted(current)),
-    steps: (progress) => stepsOf(assignment, snapshot, progress),
+    steps: (progress) => stepsOf(assignment, installation, progress),
     statusChanges: (progress) =>
-      planObject?.metadata.name === name && !isDeleting(planObject) && !snapshot.controllerRunning
+      planObject?.metadata.name === name && !isDeleting(planObject) && !installation.controllerRunning
         ? statusChanges(planObject, progress)
         : [],
   };
@@ -71,20 +75,25 @@ export const kubeUpgrade: Executor = {
 
   async read(reader, assignment) {
     const { namespace } = assignment;
-    const [crdServed, controllerRunning, namespaceObject, daemons] = await Promise.all([
+    const [crdServed, controllerRunning, namespaceObject, daemons, elsewhere] = await Promise.all([
       reader.serves(KubeUpgradePlan),
       isControllerRunning(reader, namespace),
       find(reader, Namespace, { name: namespace }),
       listDaemons(reader, namespace),
+      readOtherNamespaces(reader, assignment),
     ]);
-    return engineOf(assignment, { crdServed, controllerRunning, namespaceObject, existing: indexBy(daemons, idOf) });
+    return executorStateOf(
+      assignment,
+      { crdServed, controllerRunning, namespaceObject, existing: indexBy(daemons, idOf) },
+      elsewhere,
+    );
   },
 
   async teardown(reader, { planName, namespace }) {
     const [planFirst, daemons, underWay] = await Promise.all([
       isControllerRunning(reader, namespace),
       listDaemons(reader, namespace),
-      reader.collect(Node, { metadataOnly: true }, inFlight),
+      reader.collect(Node, { metadataOnly: true }, needsDaemon),
     ]);
     const tasks = removeEach(daemons, belongsTo(planName), `belongs to plan ${planName}`);
     return { inFlight: underWay.flat(), steps: [{ tasks }], planFirst };

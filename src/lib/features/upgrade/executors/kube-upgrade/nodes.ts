@@ -8,7 +8,7 @@ import { nodeBlockers } from '../../findings.ts';
 import { factsOf, isAt, type NodeFacts, selector } from '../../node.ts';
 import type { Group, NodeState } from '../../progress.ts';
 import type { Version } from '../../version.ts';
-import type { Assignment } from '../executor.ts';
+import { type Assignment, retrying } from '../executor.ts';
 
 const VERSION = 'node.kube-upgrade.heathcliff.eu/kubernetesVersion';
 const STATUS = 'node.kube-upgrade.heathcliff.eu/status';
@@ -19,8 +19,9 @@ export function isUnderWay(node: KubeObject): boolean {
   return ['upgrading', 'rebasing'].includes(annotationOf(node, STATUS) ?? '');
 }
 
+/** Its daemon may start, or try again, at any moment. */
 export function isHandedOver(node: KubeObject): boolean {
-  return annotationOf(node, STATUS) === 'pending';
+  return ['pending', 'error'].includes(annotationOf(node, STATUS) ?? '');
 }
 
 export function inFlight(node: KubeObject): Finding[] {
@@ -28,8 +29,18 @@ export function inFlight(node: KubeObject): Finding[] {
   return isUnderWay(node) ? [finding('in-flight', node, message)] : [];
 }
 
-export function headingElsewhere({ object }: NodeFacts, target: Version): Finding[] {
-  return annotationOf(object, VERSION) === target.text ? [] : inFlight(object);
+const hasFailed = (node: KubeObject) => annotationOf(node, STATUS) === 'error';
+
+/** A daemon that has failed keeps its fleetlock slot, and tries again by itself. */
+export function needsDaemon(node: KubeObject): Finding[] {
+  const message = 'its daemon has failed and is trying again, and still holds its fleetlock slot';
+  return hasFailed(node) ? [finding('in-flight', node, message)] : inFlight(node);
+}
+
+export function headingElsewhere(node: NodeFacts, target: Version): Finding[] {
+  const version = annotationOf(node.object, VERSION);
+  if (version === target.text) return [];
+  return hasFailed(node.object) ? [retrying(node, version)] : inFlight(node.object);
 }
 
 export function stateOf(node: NodeFacts, target: Version): NodeState {

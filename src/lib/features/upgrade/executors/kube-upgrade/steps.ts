@@ -4,18 +4,19 @@ import { Failure } from '../../../../base/errors.ts';
 import { stringAt } from '../../../../base/json.ts';
 import { create, notCounting } from '../../../../operation/change.ts';
 import type { Finding } from '../../../../report/finding.ts';
-import type { Task } from '../../../../operation/plan.ts';
+import { changesOf, type Task } from '../../../../operation/plan.ts';
 import { containersOf } from '../../../../cozystack/images.ts';
 import { ConfigMap, DaemonSet, type Kind } from '../../../../kube/kinds.ts';
 import { idFor, type KubeObject, labelOf, type Observed, type OwnerReference } from '../../../../kube/objects.ts';
 import { find } from '../../../../kube/reader.ts';
 import { storePlanObject } from '../../plan/plan-object.ts';
 import { KubeUpgradePlan } from '../../plan/plan.ts';
-import { keepRecord, removeRecord } from '../../plan/record.ts';
-import type { Progress } from '../../progress.ts';
+import { keepPlanConfigMap, removePlanConfigMap } from '../../plan/config-map.ts';
+import type { Group, Progress } from '../../progress.ts';
 import { ensure, nameTaken, removeEach, type Step } from '../../tasks.ts';
 import type { Assignment } from '../executor.ts';
-import { nodeTasks } from './nodes.ts';
+import { daemonsEndedBy } from './at-work.ts';
+import { isUnderWay, nodeTasks } from './nodes.ts';
 import {
   configMapFor,
   CONTAINER,
@@ -28,7 +29,7 @@ import {
 } from './objects.ts';
 import { deploy } from './repair.ts';
 
-export interface Snapshot {
+export interface Installation {
   crdServed: boolean;
   controllerRunning: boolean;
   namespaceObject: Observed | undefined;
@@ -53,7 +54,12 @@ function imageOf(daemonSet: KubeObject | undefined): string | undefined {
   );
 }
 
-export function partsOf({ plan, groups, namespace, tuning }: Assignment, { existing }: Snapshot): Part[] {
+/** Without `--image`. */
+export function keptImage(group: Group, namespace: string, { existing }: Installation): string {
+  return imageOf(existing.get(idFor(DaemonSet, { namespace, name: nameFor(group) }))) ?? DEFAULT_IMAGE;
+}
+
+export function partsOf({ plan, groups, namespace, tuning }: Assignment, { existing }: Installation): Part[] {
   return groups.flatMap((group): Part[] => {
     const named = (kind: Kind) => existing.get(idFor(kind, { namespace, name: nameFor(group) }));
     return [
@@ -75,21 +81,21 @@ function ownerFor(name: string, uid: string): OwnerReference {
   return { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true };
 }
 
-function deployStep(assignment: Assignment, snapshot: Snapshot): Step {
-  const { plan, planObject } = assignment;
+function deployStep(assignment: Assignment, installation: Installation): Step {
+  const { plan, planObject, nodes } = assignment;
   const { name } = plan.metadata;
   const tasksFor = (owner: OwnerReference | undefined): Task[] =>
-    partsOf(assignment, snapshot).flatMap(({ current: seen, wanted }) =>
-      ensure(wanted(seen), seen, (current) => ({
-        changes: notCounting(
+    partsOf(assignment, installation).flatMap(({ current: seen, wanted }) =>
+      ensure(wanted(seen), seen, (current) => {
+        const changes = deploy(wanted(current), current, owner, imageOf(wanted(current)) ?? "the daemon's settings");
+        return {
           // The UID of a new plan is known only once it is stored.
-          planObject ? [] : ['/metadata/ownerReferences'],
-          deploy(wanted(current), current, owner, imageOf(wanted(current)) ?? "the daemon's settings"),
-        ),
-        blockers: conflicts(name, current),
-      })),
+          changes: notCounting(planObject ? [] : ['/metadata/ownerReferences'], changes),
+          blockers: [...conflicts(name, current), ...daemonsEndedBy(changes, nodes)],
+        };
+      }),
     );
-  if (!snapshot.crdServed) return { tasks: tasksFor(undefined) };
+  if (!installation.crdServed) return { tasks: tasksFor(undefined) };
   if (planObject) return { tasks: tasksFor(ownerFor(name, planObject.metadata.uid)) };
   return {
     tasks: tasksFor(ownerFor(name, '(of the new plan)')),
@@ -101,27 +107,40 @@ function deployStep(assignment: Assignment, snapshot: Snapshot): Step {
   };
 }
 
-export function stepsOf(assignment: Assignment, snapshot: Snapshot, progress: Progress): Step[] {
-  const { plan, namespace, planObject, record } = assignment;
-  const { crdServed, controllerRunning, existing } = snapshot;
-  const space = namespaceFor(namespace);
-  const makeSpace = ensure(space, snapshot.namespaceObject, (current) =>
-    current ? {} : { changes: create(space, 'for the daemons, which are privileged') },
-  );
-  // A record from before the CRD was installed would bring the plan back after the object is gone.
-  const storing = crdServed
-    ? [storePlanObject(plan, planObject, !controllerRunning), removeRecord(record), makeSpace]
-    : [makeSpace, keepRecord(plan, namespace, record)];
-  const steps = storing.map((tasks) => ({ tasks }));
-  if (controllerRunning) return steps;
+function pruneStep({ plan, groups }: Assignment, { existing }: Installation): Step {
   const isDropped = (object: Observed) =>
     belongsTo(plan.metadata.name)(object) && !Object.hasOwn(plan.spec.groups, labelOf(object, GROUP_LABEL) ?? '');
-  const needed = new Set(assignment.groups.map(nameFor));
+  const needed = new Set(groups.map(nameFor));
   const spare = [...existing.values()].filter(({ metadata }) => !needed.has(metadata.name));
+  return { tasks: removeEach(spare, isDropped, 'its group has left the plan') };
+}
+
+/** The real controller would make the same changes, once the plan is stored. */
+export function daemonsEnded(assignment: Assignment, installation: Installation): Finding[] {
+  const atWork = assignment.nodes.filter(({ object }) => isUnderWay(object));
+  if (!atWork.length) return [];
+  const changes = [pruneStep, deployStep].flatMap((step) => changesOf(step(assignment, installation)));
+  const ofPlan = changes.filter(({ object }) => labelOf(object, PLAN_LABEL) === assignment.plan.metadata.name);
+  return daemonsEndedBy(ofPlan, atWork, installation.controllerRunning);
+}
+
+export function stepsOf(assignment: Assignment, installation: Installation, progress: Progress): Step[] {
+  const { plan, namespace, planObject, planConfigMap } = assignment;
+  const { crdServed, controllerRunning } = installation;
+  const space = namespaceFor(namespace);
+  const makeSpace = ensure(space, installation.namespaceObject, (current) =>
+    current ? {} : { changes: create(space, 'for the daemons, which are privileged') },
+  );
+  // A ConfigMap from before the CRD was installed would bring the plan back after the object is gone.
+  const storing = crdServed
+    ? [storePlanObject(plan, planObject, !controllerRunning), removePlanConfigMap(planConfigMap), makeSpace]
+    : [makeSpace, keepPlanConfigMap(plan, namespace, planConfigMap)];
+  const steps = storing.map((tasks) => ({ tasks }));
+  if (controllerRunning) return steps;
   return [
     ...steps,
-    { tasks: removeEach(spare, isDropped, 'its group has left the plan') },
-    deployStep(assignment, snapshot),
+    pruneStep(assignment, installation),
+    deployStep(assignment, installation),
     {
       tasks: nodeTasks(
         assignment,

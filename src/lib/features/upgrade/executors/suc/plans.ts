@@ -12,12 +12,18 @@ import { type Assignment, PLAN_LABEL } from '../executor.ts';
 
 export const SucPlan = defineKind('upgrade.cattle.io/v1', 'Plan');
 export const GROUP_LABEL = 'kubectl-cozy/group';
-const HOSTNAME = 'kubernetes.io/hostname';
+export const HOSTNAME = 'kubernetes.io/hostname';
+/** SUC's own 900 s would have to cover the drain too. */
+const DRAIN_DEADLINE_SECS = 3600;
 
 export const nameFor = (planName: string, groupName: string) => `${planName}-${groupName}`;
 export const hostnameOf = ({ object }: NodeFacts) => labelOf(object, HOSTNAME);
 export const applyingOf = (object: Observed | undefined) => stringsAt(object, 'status', 'applying');
 export const versionOf = (object: Observed | undefined) => stringAt(object, 'spec', 'version');
+export const imageOf = (object: KubeObject | undefined) => stringAt(object, 'spec', 'upgrade', 'image');
+export const hasServer = ({ nodes }: Group) => nodes.some(({ server }) => server);
+/** SUC makes labels and image tags of a version, and neither can hold a `+`. */
+export const tagOf = (version: string) => version.replace('+', '-');
 export const hasControlPlane = ({ nodes }: Group) => nodes.some(({ controlPlane }) => controlPlane);
 
 /** SUC uncordons every node that it finishes, whoever cordoned it, so these must stay out of its reach. */
@@ -43,14 +49,18 @@ function nodeSelector(group: Group, current: Observed | undefined): JsonObject {
   });
 }
 
-/** The part of a spec that flags name. Control-plane nodes go one at a time, and are not drained. */
-function tunedSpec({ tuning }: Assignment, group: Group): JsonObject {
-  const gentle = hasControlPlane(group);
+/** The part of a spec that flags name. Servers go one at a time, and are not drained. */
+function tunedSpec({ tuning }: Assignment, group: Group, current: Observed | undefined): JsonObject {
+  const gentle = hasServer(group);
+  const concurrency = gentle ? 1 : tuning.parallel;
+  const deadline = numberAt(current, 'spec', 'jobActiveDeadlineSecs');
+  // To SUC, 0 means no deadline.
+  const jobActiveDeadlineSecs = deadline === 0 ? 0 : Math.max(deadline ?? 0, DRAIN_DEADLINE_SECS);
   return {
     ...(tuning['service-account'] && { serviceAccountName: tuning['service-account'] }),
     ...(tuning.image && { upgrade: { image: tuning.image } }),
-    ...(tuning.parallel && { concurrency: gentle ? 1 : tuning.parallel }),
-    ...(tuning.drain && !gentle && { drain: {} }),
+    ...(concurrency && { concurrency }),
+    ...(tuning.drain && !gentle && { drain: {}, jobActiveDeadlineSecs }),
   };
 }
 
@@ -70,8 +80,9 @@ export function sucPlan(assignment: Assignment, group: Group, current: Observed 
       cordon: true,
       concurrency: numberAt(current, 'spec', 'concurrency') ?? 1,
       serviceAccountName: stringAt(current, 'spec', 'serviceAccountName') ?? 'system-upgrade',
-      upgrade: { image: stringAt(current, 'spec', 'upgrade', 'image') ?? image },
-      ...tunedSpec(assignment, group),
+      upgrade: { image: imageOf(current) ?? image },
+      ...withoutEmpty({ jobActiveDeadlineSecs: numberAt(current, 'spec', 'jobActiveDeadlineSecs') }),
+      ...tunedSpec(assignment, group, current),
       ...(drain && { drain }),
     },
   };
@@ -86,7 +97,7 @@ export function handOver(assignment: Assignment, group: Group, current: Observed
     version: assignment.target.text,
     nodeSelector: selectorPatch,
     tolerations: group.tolerations ?? (listAt(current, 'spec', 'tolerations').length ? null : undefined),
-    ...tunedSpec(assignment, group),
+    ...tunedSpec(assignment, group, current),
   };
   return update(current, { spec }, why);
 }

@@ -5,12 +5,14 @@ import { type Finding, finding } from '../../report/finding.ts';
 import { invalidInput } from '../../input/validate.ts';
 import { isDeleting } from '../../kube/objects.ts';
 import type { Reader } from '../../kube/reader.ts';
-import { type Assignment, type Engine, type Executor, type Tuning, VERSION_PATH } from './executors/executor.ts';
-import { noEngine } from './executors/index.ts';
+import { deleteLine, platformUpgradeInstead } from './command-lines.ts';
+import { type Assignment, type ExecutorState, type Executor, type Tuning, VERSION_PATH } from './executors/executor.ts';
+import { withoutExecutor } from './executors/index.ts';
 import { type Findings, findingsOf, inOrder } from './findings.ts';
 import { locate, type Located, type Selection } from './locate.ts';
 import { readNodes } from './node.ts';
-import type { UpgradePlan } from './plan/plan.ts';
+import { readOtherWork } from './other-work.ts';
+import { derivedPlan, type UpgradePlan } from './plan/plan.ts';
 import type { PlanSource } from './plan/source.ts';
 import { placeNodes, type Progress, progressOf } from './progress.ts';
 import { parseVersion, type Version, VERSION_FORM } from './version.ts';
@@ -20,12 +22,14 @@ const WHOLE_CLUSTER = { cluster: { labels: {} } };
 export interface Request extends Selection {
   allow?: readonly string[];
   tuning?: Tuning;
+  /** It asks whether nodes may be handed over, and not only how far they are. */
+  handsOver?: boolean;
 }
 
-export interface Survey extends Progress, Findings {
+export interface UpgradeState extends Progress, Findings {
   plan: UpgradePlan;
   executor: Executor | undefined;
-  engine: Engine;
+  executorState: ExecutorState;
   /** The stored plan was deleted with kubectl, and hangs on a finalizer. */
   beingDeleted: boolean;
 }
@@ -57,7 +61,7 @@ export async function loadPlan(
   if (!target) throw new UsageError(`${source.document.file}: "${plan.spec.kubernetesVersion}" is not ${VERSION_FORM}`);
   const problems = executor?.objections(plan, target) ?? [];
   const withFlag = to && problems.find(({ path }) => isDeepStrictEqual(path, VERSION_PATH));
-  if (withFlag) throw new UsageError(`--to ${withFlag.message}`);
+  if (withFlag) throw new UsageError(`--to ${withFlag.message}`, platformUpgradeInstead(to));
   if (problems.length) throw invalidInput(source.document, problems);
   return { plan, target };
 }
@@ -66,17 +70,20 @@ export function isBeingDeleted({ planObject }: Located): boolean {
   return planObject !== undefined && isDeleting(planObject);
 }
 
-function deletionConflicts({ planObject }: Located, { file, to }: Request): Finding[] {
-  const message = 'it is being deleted; finish that with `upgrade delete` first';
-  return planObject && isDeleting(planObject) && (file ?? to) ? [finding('conflict', planObject, message)] : [];
+function deletionConflicts({ planObject }: Located, request: Request): Finding[] {
+  if (!planObject || !isDeleting(planObject) || !(request.file ?? request.to)) return [];
+  const blocker = finding('conflict', planObject, 'it is being deleted; finish that first');
+  return [{ ...blocker, commands: [deleteLine(request)] }];
 }
 
-export async function surveyLocated(reader: Reader, located: Located, request: Request): Promise<Survey> {
-  const { source, executor, namespace, planObject, record } = located;
-  const { plan, target } = await loadPlan(source, executor, request.to);
+export async function readUpgradeAt(reader: Reader, located: Located, request: Request): Promise<UpgradeState> {
+  const { source, executor, namespace, planObject, planConfigMap } = located;
+  const { plan: loaded, target } = await loadPlan(source, executor, request.to);
   const inWaves = executor?.inWaves ?? true;
   // Nodes come first. An executor notes a node before it cordons it, so the later read explains every cordon of its own.
   const nodes = await readNodes(reader);
+  const hasEtcdNodes = nodes.some(({ server, controlPlane }) => server && !controlPlane);
+  const plan = source.origin === 'derived' ? derivedPlan(target.text, hasEtcdNodes) : loaded;
   const groups = placeNodes(inWaves ? plan.spec.groups : WHOLE_CLUSTER, nodes);
   const { tuning = {}, allow = [] } = request;
   const assignment: Assignment = {
@@ -89,35 +96,43 @@ export async function surveyLocated(reader: Reader, located: Located, request: R
     allow,
     namespace,
     planObject,
-    record,
+    planConfigMap,
   };
-  const engine = executor ? await executor.read(reader, assignment) : noEngine(assignment);
-  const progress = progressOf(groups, nodes, target, engine);
-  const { blockers, warnings } = findingsOf(assignment, engine, progress, inWaves);
+  const [executorState, otherWork] = await Promise.all([
+    executor ? executor.read(reader, assignment) : withoutExecutor(assignment),
+    request.handsOver ? readOtherWork(reader) : { blockers: [], warnings: [] },
+  ]);
+  const progress = progressOf(groups, nodes, target, executorState);
+  const { blockers, warnings } = findingsOf(assignment, executorState, progress, inWaves);
   return {
     ...progress,
     plan,
     executor,
-    engine,
+    executorState,
     beingDeleted: isBeingDeleted(located),
-    blockers: inOrder([...located.conflicts, ...deletionConflicts(located, request), ...blockers]),
-    warnings: inOrder(warnings),
+    blockers: inOrder([
+      ...located.conflicts,
+      ...deletionConflicts(located, request),
+      ...otherWork.blockers,
+      ...blockers,
+    ]),
+    warnings: inOrder([...otherWork.warnings, ...warnings]),
   };
 }
 
 /** Undefined if there is no plan at all. */
-export async function survey(reader: Reader, request: Request): Promise<Survey | undefined> {
+export async function readUpgrade(reader: Reader, request: Request): Promise<UpgradeState | undefined> {
   const located = await locate(reader, request);
-  return located && surveyLocated(reader, located, request);
+  return located && readUpgradeAt(reader, located, request);
 }
 
 /** The flags that were given, but mean nothing to this executor. */
-export function idleFlags({ executor }: Survey, tuning: Tuning = {}): string[] {
+export function idleFlags({ executor }: UpgradeState, tuning: Tuning = {}): string[] {
   const given = Object.entries(tuning).filter(([, value]) => value);
   return given.filter(([flag]) => !executor?.tunedBy.some((used) => used === flag)).map(([flag]) => `--${flag}`);
 }
 
 /** What `status --check` asks. */
-export function isSettled({ finished, warnings }: Survey): boolean {
+export function isSettled({ finished, warnings }: UpgradeState): boolean {
   return finished && !warnings.some(({ reason }) => reason === 'disagreement');
 }

@@ -6,6 +6,7 @@ import { parseJson, stringAt, valueAt } from '../../../base/json.ts';
 import { BOOKKEEPING, isBookkeeping, create, update } from '../../../operation/change.ts';
 import { type Finding, finding } from '../../../report/finding.ts';
 import type { Task } from '../../../operation/plan.ts';
+import { kubectl } from '../../../kube/command-lines.ts';
 import { ConfigMap } from '../../../kube/kinds.ts';
 import { idOf, type KubeObject, type Observed } from '../../../kube/objects.ts';
 import { find, type Reader } from '../../../kube/reader.ts';
@@ -17,35 +18,39 @@ const NAME = 'kubectl-cozy-upgrade-plan';
 const VERSION = '1';
 const PLAN_KEY = 'plan.json';
 
-/** Whatever has the record's name, which may be someone else's ConfigMap. */
-export function findRecord(reader: Reader, namespace: string): Promise<Observed | undefined> {
+/** Whatever has its name, which may be someone else's ConfigMap. */
+export function findPlanConfigMap(reader: Reader, namespace: string): Promise<Observed | undefined> {
   return find(reader, ConfigMap, { namespace, name: NAME });
 }
 
-export function recordFor(plan: UpgradePlan, namespace: string): KubeObject {
+export function planConfigMapFor(plan: UpgradePlan, namespace: string): KubeObject {
   const data = { version: VERSION, [PLAN_KEY]: JSON.stringify(manifestOf(plan)) };
   return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace, name: NAME, labels: BOOKKEEPING }, data };
 }
 
-function planIn(record: KubeObject | undefined): unknown {
-  return parseJson(stringAt(record, 'data', PLAN_KEY) ?? '');
+function planIn(planConfigMap: KubeObject | undefined): unknown {
+  return parseJson(stringAt(planConfigMap, 'data', PLAN_KEY) ?? '');
 }
 
-export function openRecord(record: KubeObject): PlanSource {
-  const version = stringAt(record, 'data', 'version');
+export function openPlanConfigMap(planConfigMap: KubeObject): PlanSource {
+  const version = stringAt(planConfigMap, 'data', 'version');
   if (version !== undefined && version !== VERSION) {
-    throw new Failure(`${idOf(record)} holds a plan in format ${version}, and this plugin reads format ${VERSION}`, {
-      next: 'Use the newer kubectl cozy that wrote it.',
-    });
+    throw new Failure(
+      `${idOf(planConfigMap)} holds a plan in format ${version}, and this plugin reads format ${VERSION}`,
+      {
+        next: 'Use the newer kubectl cozy that wrote it.',
+      },
+    );
   }
-  const source = storedSource(idOf(record), planIn(record));
+  const source = storedSource(idOf(planConfigMap), planIn(planConfigMap));
   if (version && source.name) return source;
-  throw new Failure(`${idOf(record)} should hold the stored plan, but is damaged`, {
-    next: 'Remove it with `kubectl delete`, then apply the plan again with -f or --to.',
+  throw new Failure(`${idOf(planConfigMap)} should hold the stored plan, but is damaged`, {
+    next: 'Remove it, then apply the plan again with -f or --to:',
+    commands: [kubectl(`delete configmap ${NAME} -n ${planConfigMap.metadata.namespace ?? ''}`)],
   });
 }
 
-export function recordConflicts(current: Observed | undefined): Finding[] {
+export function planConfigMapConflicts(current: Observed | undefined): Finding[] {
   return current && !isBookkeeping(current) ? [nameTaken(current, 'kubectl-cozy/bookkeeping')] : [];
 }
 
@@ -54,13 +59,13 @@ export function planChanged(object: KubeObject): Finding {
   return finding('conflict', object, 'someone else has changed or removed the stored plan');
 }
 
-export function keepRecord(plan: UpgradePlan, namespace: string, seen: Observed | undefined): Task[] {
-  const wanted = recordFor(plan, namespace);
-  const holdsPlan = (record: Observed) =>
-    stringAt(planIn(record), 'metadata', 'name') === plan.metadata.name &&
-    isSameSpec(valueAt(planIn(record), 'spec'), plan.spec);
+export function keepPlanConfigMap(plan: UpgradePlan, namespace: string, seen: Observed | undefined): Task[] {
+  const wanted = planConfigMapFor(plan, namespace);
+  const holdsPlan = (planConfigMap: Observed) =>
+    stringAt(planIn(planConfigMap), 'metadata', 'name') === plan.metadata.name &&
+    isSameSpec(valueAt(planIn(planConfigMap), 'spec'), plan.spec);
   return ensure(wanted, seen, (current) => {
-    if (current && !isBookkeeping(current)) return { blockers: recordConflicts(current) };
+    if (current && !isBookkeeping(current)) return { blockers: planConfigMapConflicts(current) };
     if (current && holdsPlan(current)) return {};
     if (!isDeepStrictEqual(current?.data, seen?.data)) return { blockers: [planChanged(wanted)] };
     const why = 'keeps the plan for later commands';
@@ -68,6 +73,6 @@ export function keepRecord(plan: UpgradePlan, namespace: string, seen: Observed 
   });
 }
 
-export function removeRecord(record: Observed | undefined): Task[] {
-  return removeEach(record ? [record] : [], isBookkeeping, 'the stored plan');
+export function removePlanConfigMap(planConfigMap: Observed | undefined): Task[] {
+  return removeEach(planConfigMap ? [planConfigMap] : [], isBookkeeping, 'the stored plan');
 }
