@@ -1,4 +1,5 @@
 import { Args, Flags } from '@oclif/core';
+import { setFlagsFromString } from 'node:v8';
 import { EXIT, type ExitCode } from '../../lib/base/errors.ts';
 import { ReadCommand } from '../../lib/cli/command.ts';
 import { connect } from '../../lib/cli/connect.ts';
@@ -36,7 +37,10 @@ export default class SnapshotSave extends ReadCommand<typeof SnapshotSave> {
     await readReleaseTable(this.flags.releases);
     // A kind is taken if any command's code defines it, so no rule can forget the snapshot.
     for (const command of this.config.commands) await command.load();
-    const cluster = await connect(this.flags, this.config.userAgent);
+    // It lists kinds that the operator never asked for, so their age is no news.
+    const cluster = await connect(this.flags, this.config.userAgent, / is deprecated/);
+    // Nearly all that is read is garbage at once, and V8 would let the heap grow to four times what is in use.
+    setFlagsFromString('--heap-growing-percent=20');
     const writer = new SnapshotWriter(file);
     const saved = await saveSnapshot(cluster, writer, terminal).finally(() => writer.close());
     this.report({ file, ...saved }, savedView);

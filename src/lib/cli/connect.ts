@@ -68,7 +68,7 @@ export function targetFlags(flags: GlobalFlags): TargetFlags {
 }
 
 /** From here on, Ctrl-C aborts the cluster's signal instead of ending the process, so read standard input first. */
-export async function connect(flags: GlobalFlags, userAgent: string): Promise<Cluster> {
+export async function connect(flags: GlobalFlags, userAgent: string, expectedWarning?: RegExp): Promise<Cluster> {
   const options = {
     retries: flags.retries,
     concurrency: flags.concurrency,
@@ -76,6 +76,7 @@ export async function connect(flags: GlobalFlags, userAgent: string): Promise<Cl
     userAgent,
     trace: flags.verbose ? (line: string) => terminal.trace(line) : undefined,
     warn(message: string) {
+      if (expectedWarning?.test(message)) return;
       terminal.warn(message);
       if (flags['warnings-as-errors'])
         terminal.failAtExit(new Failure('there were warnings, and --warnings-as-errors is set'));
