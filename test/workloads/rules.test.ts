@@ -5,7 +5,7 @@ import { preview } from '../../src/lib/features/workloads/apply.ts';
 import { planRepairs, writesOf } from '../../src/lib/features/workloads/plan.ts';
 import { toMonitor, toSource, toTenants } from '../../src/lib/features/workloads/read.ts';
 import { hasFaults, listReport, repairReport } from '../../src/lib/features/workloads/report.ts';
-import { surveyOf } from '../../src/lib/features/workloads/survey.ts';
+import { auditOf } from '../../src/lib/features/workloads/audit.ts';
 import { MONITOR, PHYSICAL, referenceTo, SIZE, tenant } from './objects.ts';
 
 const acme = tenant('tenant-acme');
@@ -15,18 +15,18 @@ const live = (object) => withMetadata(object, { uid: `${object.kind} ${object.me
 const former = (object) => withMetadata(object, { uid: 'of an object that has gone' });
 const deleting = (object) => withMetadata(object, { deletionTimestamp: '2026-09-01T10:00:00Z' });
 
-function survey(objects, naming = 'auto') {
+function audit(objects, naming = 'auto') {
   const ofKind = (wanted) => objects.filter(({ kind }) => kind === wanted);
   const sources = objects.filter(({ kind }) => !kind.startsWith('Workload'));
-  return surveyOf(
+  return auditOf(
     toTenants(ofKind('Workload'), ofKind('WorkloadMonitor').map(toMonitor), sources.map(toSource)),
     naming,
   );
 }
 
 const findings = (objects, naming) =>
-  Object.fromEntries(listReport(survey(objects, naming)).workloads.map(({ name, finding }) => [name, finding]));
-const writes = (objects, naming, prune = false) => writesOf(planRepairs(survey(objects, naming), prune).repairs);
+  Object.fromEntries(listReport(audit(objects, naming)).workloads.map(({ name, finding }) => [name, finding]));
+const writes = (objects, naming, prune = false) => writesOf(planRepairs(audit(objects, naming), prune).repairs);
 const named = (objects, name) => objects.find(({ kind, metadata }) => kind === 'Workload' && metadata.name === name);
 
 function afterWrites(objects, changes) {
@@ -93,7 +93,7 @@ describe('the finding of a Workload', () => {
 
   it('takes the source from the owner before the monitor, and the shorter of two owners', () => {
     const sourceWith = (owners) =>
-      listReport(survey([...bucket, plain, workload(SHORT, SHORT, {}, owners)])).workloads[0].source.name;
+      listReport(audit([...bucket, plain, workload(SHORT, SHORT, {}, owners)])).workloads[0].source.name;
     assert.deepEqual([[], [plain], [art, plain]].map(sourceWith), [SHORT, 'art', 'art']);
   });
 });
@@ -122,7 +122,7 @@ describe('bucket names', () => {
 
   it('follow the one kind of evidence, and are unknown with both or neither', () => {
     const [long, short] = [LONG, SHORT].map((name) => workload(name, SHORT, {}, [art]));
-    const namingWith = (workloads) => survey([...bucket, ...workloads]).naming;
+    const namingWith = (workloads) => audit([...bucket, ...workloads]).naming;
     assert.deepEqual([[long], [short], [long, short], [workload(LONG, SHORT)]].map(namingWith), [
       'prefixed',
       'short',
@@ -150,8 +150,8 @@ describe('bucket names', () => {
       workload(SHORT, 'art', {}, [plain]),
       workload(LONG, LONG, {}, [namesake]),
     ];
-    assert.deepEqual(survey([...held, monitor(SHORT)]).conflicts, [{ namespace: 'tenant-acme', claim: SHORT }]);
-    assert.deepEqual([hasFaults(survey([...held, monitor(SHORT)])), hasFaults(survey(held))], [true, false]);
+    assert.deepEqual(audit([...held, monitor(SHORT)]).conflicts, [{ namespace: 'tenant-acme', claim: SHORT }]);
+    assert.deepEqual([hasFaults(audit([...held, monitor(SHORT)])), hasFaults(audit(held))], [true, false]);
   });
 });
 
@@ -215,7 +215,7 @@ describe('repairs', () => {
 
   it('mend an old Workload and its short name as one choice, and report both', () => {
     const plan = planRepairs(
-      survey([...bucket, workload(LONG, SHORT, both, [art]), workload(SHORT, 'gone', both)], 'short'),
+      audit([...bucket, workload(LONG, SHORT, both, [art]), workload(SHORT, 'gone', both)], 'short'),
       true,
     );
     const { repairs, left, totals, warnings } = repairReport(plan, preview(plan));
@@ -234,7 +234,7 @@ describe('repairs', () => {
 
   it('are not planned on a bill that cannot be added up', () => {
     assert.throws(
-      () => survey([workload('pod-web', 'shop', { cpu: 'two' })]),
+      () => audit([workload('pod-web', 'shop', { cpu: 'two' })]),
       /Workload tenant-acme\/pod-web: its cpu, "two"/,
     );
   });
@@ -260,15 +260,15 @@ describe('repairs of any two Workloads that claims compete for', () => {
 
   it('leave the totals that the plan announced', () => {
     holds((objects) => {
-      const plan = planRepairs(survey(objects, 'short'), true);
-      assert.deepEqual(preview(plan).totals, survey(repaired(objects, 'short', true)).totals);
+      const plan = planRepairs(audit(objects, 'short'), true);
+      assert.deepEqual(preview(plan).totals, audit(repaired(objects, 'short', true)).totals);
     });
   });
 
   it('finish a rename that was cut short as if it had not been', () => {
     holds((objects) => {
       const renames = (state) =>
-        writesOf(planRepairs(survey(state, 'short'), false).repairs.filter(({ action }) => action === 'rename'));
+        writesOf(planRepairs(audit(state, 'short'), false).repairs.filter(({ action }) => action === 'rename'));
       const changes = renames(objects);
       if (changes.length < 2) return;
       const halfway = afterWrites(objects, changes.slice(0, 1));

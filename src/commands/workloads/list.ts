@@ -44,7 +44,7 @@ export default class WorkloadsList extends ReadCommand<typeof WorkloadsList> {
     const { namespace, check, output } = this.flags;
     const { reader } = await this.connect();
     const bill = await readBill(reader, this.flags, terminal);
-    const { time, survey, listed, losses, doubt } = bill;
+    const { time, audit, listed, losses, doubt } = bill;
     if (doubt && check) throw new Failure(describeFinding(doubt), { next: 'Check the name after -n.' });
     if (doubt) terminal.warn(describeFinding(doubt));
     if (output === 'csv') {
@@ -52,9 +52,9 @@ export default class WorkloadsList extends ReadCommand<typeof WorkloadsList> {
       terminal.printRaw(toCsv(bill));
       terminal.printAside(warningsView(losses, true));
     } else {
-      const result = { time, ...listReport(survey, listed), warnings: doubt ? [doubt] : losses };
+      const result = { time, ...listReport(audit, listed), warnings: doubt ? [doubt] : losses };
       this.report(result, (_, wide) => listView(bill, namespace, wide));
     }
-    return this.attentionIf(check && hasFaults(survey));
+    return this.attentionIf(check && hasFaults(audit));
   }
 }

@@ -7,7 +7,7 @@ import type { Operation, Preview, Run } from '../../operation/operation.ts';
 import { applyRepairs, dropped, type Effects, plannedEffects, REPAIRS } from './apply.ts';
 import type { Assessed } from './findings.ts';
 import { leftAlone, planRepairs, type Repair, type RepairPlan, warningsOf, writesOf } from './plan.ts';
-import { type NamingChoice, readSurvey } from './survey.ts';
+import { type NamingChoice, readAudit } from './audit.ts';
 import { totalsRecord } from './totals.ts';
 import { effectsView, planView, repairCounts } from './views/repairs.ts';
 
@@ -59,28 +59,28 @@ function previewOf(
 
 /** A source may have come back while the prompt was open, and no write to its Workload would conflict over that. */
 async function planAfresh(run: Run, request: AdoptionRequest, { plan, declined }: Agenda): Promise<RepairPlan> {
-  const { survey, repairs } = planRepairs(await readSurvey(run.reader, request, run.reporter), request.prune);
+  const { audit, repairs } = planRepairs(await readAudit(run.reader, request, run.reporter), request.prune);
   const fresh = indexBy(repairs, placeOfRepair);
   for (const repair of plan.repairs) {
     if (!fresh.has(placeOfRepair(repair))) run.warn(dropped(repair.subject, 'it no longer applies'));
   }
-  return { survey, repairs: repairs.filter((repair) => !declined.has(placeOfRepair(repair))) };
+  return { audit, repairs: repairs.filter((repair) => !declined.has(placeOfRepair(repair))) };
 }
 
 function reportOf({ plan, effects }: Agenda, account: Account) {
-  const { survey } = plan;
+  const { audit } = plan;
   const { results, totals } = effects ?? plannedEffects(plan);
   return {
-    bucketNames: survey.naming,
-    repairs: survey.workloads.flatMap((assessed) => {
+    bucketNames: audit.naming,
+    repairs: audit.workloads.flatMap((assessed) => {
       const result = results.get(assessed);
       return result ? [{ ...rowOf(assessed), result }] : [];
     }),
     left: leftAlone(plan).map(rowOf),
-    conflicts: survey.conflicts,
+    conflicts: audit.conflicts,
     totals: {
-      before: totalsRecord(survey.totals),
-      after: totalsRecord(effects || account.dryRun ? totals : survey.totals),
+      before: totalsRecord(audit.totals),
+      after: totalsRecord(effects || account.dryRun ? totals : audit.totals),
     },
     backup: account.backup(REPAIRS.name),
     changes: account.changes(),
@@ -91,7 +91,7 @@ function reportOf({ plan, effects }: Agenda, account: Account) {
 export function adoptOrphans(request: AdoptionRequest): Operation<Agenda, ReturnType<typeof reportOf>> {
   return {
     preview: async (reader, reporter) =>
-      previewOf(request, planRepairs(await readSurvey(reader, request, reporter), request.prune)),
+      previewOf(request, planRepairs(await readAudit(reader, request, reporter), request.prune)),
 
     async carryOut(run, agenda) {
       if (run.prompted) agenda.plan = await planAfresh(run, request, agenda);

@@ -81,19 +81,19 @@ function resultFor(mended: Assessed, { state, made }: TaskResult): Result {
   return state === 'failed' ? 'failed' : 'dropped';
 }
 
-export function plannedEffects({ survey, repairs }: RepairPlan): Effects {
+export function plannedEffects({ audit, repairs }: RepairPlan): Effects {
   const results = new Map(repairs.flatMap(mendedBy).map((mended): [Assessed, Result] => [mended, 'planned']));
-  return { results, totals: totalsAfter(survey, writesOf(repairs)) };
+  return { results, totals: totalsAfter(audit, writesOf(repairs)) };
 }
 
 /** A repair that fails stops no other: look at `tasks` for the failures. */
 export async function applyRepairs(
   run: Run,
-  { survey, repairs }: RepairPlan,
+  { audit, repairs }: RepairPlan,
 ): Promise<{ effects: Effects; tasks: TaskResult[] }> {
   const reread = new Map<string, Observed[]>();
   const tasks = await run.apply(REPAIRS, {
-    tasks: repairs.map((repair) => new RepairTask(repair, survey.naming, reread)),
+    tasks: repairs.map((repair) => new RepairTask(repair, audit.naming, reread)),
   });
   const results = new Map<Assessed, Result>();
   for (const ended of tasks) {
@@ -104,5 +104,5 @@ export async function applyRepairs(
     }
   }
   const changes = tasks.flatMap(({ made }) => made.map(({ change }) => change));
-  return { effects: { results, totals: totalsAfter(survey, changes, reread) }, tasks };
+  return { effects: { results, totals: totalsAfter(audit, changes, reread) }, tasks };
 }

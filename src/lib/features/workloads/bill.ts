@@ -1,4 +1,4 @@
-// What `workloads list` reads: the survey, with its time and the income that is being lost.
+// What `workloads list` reads: the audit, with its time and the income that is being lost.
 import { attempt } from '../../base/errors.ts';
 import { Namespace } from '../../kube/kinds.ts';
 import { idFor } from '../../kube/objects.ts';
@@ -8,12 +8,12 @@ import type { Reporter } from '../../report/reporter.ts';
 import type { Assessed } from './findings.ts';
 import { lostIncome } from './lost-income.ts';
 import { readTenants } from './read.ts';
-import { type NamingChoice, type Survey, surveyOf } from './survey.ts';
+import { type NamingChoice, type Audit, auditOf } from './audit.ts';
 
 export interface Bill {
   time: string;
-  survey: Survey;
-  /** The Workloads to show. The survey's totals stay whole. */
+  audit: Audit;
+  /** The Workloads to show. The audit's totals stay whole. */
   listed: Assessed[];
   losses: Finding[];
   /** About `-n`: an empty bill may only be a mistyped name. */
@@ -36,15 +36,15 @@ async function doubtAbout(reader: Reader, name: string): Promise<Finding | undef
 export async function readBill(reader: Reader, scope: BillScope, reporter: Reporter): Promise<Bill> {
   reporter.progress('Reading Workloads, their monitors and their sources');
   const tenants = await readTenants(reader, scope.namespace, { withUnbilled: true });
-  const survey = surveyOf(
+  const audit = auditOf(
     tenants.filter(({ workloads }) => workloads.size),
     scope['bucket-names'],
   );
   const now = reader.now();
   return {
     time: new Date(now).toISOString().replace(/\.\d+Z$/, 'Z'),
-    survey,
-    listed: scope.faults ? survey.workloads.filter((each) => each.finding !== 'ok') : survey.workloads,
+    audit,
+    listed: scope.faults ? audit.workloads.filter((each) => each.finding !== 'ok') : audit.workloads,
     losses: lostIncome(tenants, now),
     doubt: scope.namespace && !tenants.length ? await doubtAbout(reader, scope.namespace) : undefined,
   };

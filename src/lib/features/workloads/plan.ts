@@ -4,7 +4,7 @@ import { type Change, remove } from '../../operation/change.ts';
 import { finding, type Finding } from '../../report/finding.ts';
 import { type Assessed, needsAttention } from './findings.ts';
 import { candidatesOf } from './sources.ts';
-import type { Survey } from './survey.ts';
+import type { Audit } from './audit.ts';
 import { monitorsSelecting } from './tenant.ts';
 import { adopt, disown, sizesOf, takeShortName } from './writes.ts';
 
@@ -19,7 +19,7 @@ export interface Repair {
 }
 
 export interface RepairPlan {
-  survey: Survey;
+  audit: Audit;
   repairs: readonly Repair[];
 }
 
@@ -66,8 +66,8 @@ export function repairsOf(workloads: readonly Assessed[], prune: boolean): Repai
   return repairs.filter(({ subject }) => !companions.has(subject));
 }
 
-export function planRepairs(survey: Survey, prune: boolean): RepairPlan {
-  return { survey, repairs: repairsOf(survey.workloads, prune) };
+export function planRepairs(audit: Audit, prune: boolean): RepairPlan {
+  return { audit, repairs: repairsOf(audit.workloads, prune) };
 }
 
 export function writesOf(repairs: readonly Repair[]): Change[] {
@@ -78,13 +78,13 @@ export function mendedBy({ subject, companion }: Repair): Assessed[] {
   return companion ? [subject, companion] : [subject];
 }
 
-export function leftAlone({ survey, repairs }: RepairPlan): Assessed[] {
+export function leftAlone({ audit, repairs }: RepairPlan): Assessed[] {
   const mended = new Set(repairs.flatMap(mendedBy));
-  return survey.workloads.filter((assessed) => needsAttention(assessed.finding) && !mended.has(assessed));
+  return audit.workloads.filter((assessed) => needsAttention(assessed.finding) && !mended.has(assessed));
 }
 
-export function warningsOf({ survey, repairs }: RepairPlan): Finding[] {
-  if (survey.evidence.short || !repairs.some(({ action }) => action === 'rename')) return [];
+export function warningsOf({ audit, repairs }: RepairPlan): Finding[] {
+  if (audit.evidence.short || !repairs.some(({ action }) => action === 'rename')) return [];
   const message =
     'no Workload shows that the controller writes short bucket names. ' +
     'If it writes long ones, it will make them again, and each renamed bucket will be billed twice.';

@@ -1,15 +1,15 @@
 // The two commands' results, as JSON and YAML have them.
 import { labelOf } from '../../kube/objects.ts';
 import { needsAttention } from './findings.ts';
-import type { Survey } from './survey.ts';
+import type { Audit } from './audit.ts';
 import { appOf, MONITOR_LABEL, resourcesOf } from './tenant.ts';
 import { totalsRecord } from './totals.ts';
 
-export function hasFaults({ workloads, conflicts }: Survey): boolean {
+export function hasFaults({ workloads, conflicts }: Audit): boolean {
   return conflicts.length > 0 || workloads.some(({ finding }) => needsAttention(finding));
 }
 
-export function listReport({ naming, workloads, conflicts, totals }: Survey, listed = workloads) {
+export function listReport({ naming, workloads, conflicts, totals }: Audit, listed = workloads) {
   return {
     bucketNames: naming,
     workloads: listed.map(({ tenant, workload, source, finding }) => ({

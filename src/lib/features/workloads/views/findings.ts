@@ -2,7 +2,7 @@
 import { labelOf, type Observed, placeOf } from '../../../kube/objects.ts';
 import { type Assessed, needsAttention, type WorkloadFinding } from '../findings.ts';
 import { isPrunable } from '../plan.ts';
-import type { Survey } from '../survey.ts';
+import type { Audit } from '../audit.ts';
 import { MONITOR_LABEL, type Source } from '../tenant.ts';
 import { bad, dim, good, strong, type Text, warn } from '../../../report/text.ts';
 
@@ -65,21 +65,21 @@ export function reasonLeft(assessed: Assessed): string {
   }
 }
 
-function grounds({ choice, evidence: { prefixed, short } }: Survey): string {
+function grounds({ choice, evidence: { prefixed, short } }: Audit): string {
   const place = ({ metadata }: Observed) => placeOf(metadata);
   if (choice !== 'auto') return 'from --bucket-names';
   if (prefixed && short) return `${place(prefixed)} speaks for prefixed, ${place(short)} for short`;
-  const witness = prefixed ?? short;
-  return witness ? `going by ${place(witness)}` : 'no Workload shows it';
+  const example = prefixed ?? short;
+  return example ? `going by ${place(example)}` : 'no Workload shows it';
 }
 
 /** Nothing where no finding can depend on it. */
-export function namingView(survey: Survey): Text[] {
-  const matters = survey.naming !== 'unknown' || survey.workloads.some(({ finding }) => finding === 'undecided');
-  return matters ? [['Bucket names: ', strong(survey.naming), dim(` (${grounds(survey)})`)]] : [];
+export function namingView(audit: Audit): Text[] {
+  const matters = audit.naming !== 'unknown' || audit.workloads.some(({ finding }) => finding === 'undecided');
+  return matters ? [['Bucket names: ', strong(audit.naming), dim(` (${grounds(audit)})`)]] : [];
 }
 
-export function conflictsView({ conflicts }: Survey): Text[] {
+export function conflictsView({ conflicts }: Audit): Text[] {
   return conflicts.map(({ namespace, claim }) => [
     bad('Conflict: '),
     `BucketClaim ${namespace}/${claim} is not metered: other Workloads hold both ${claim} and bucket-${claim}.`,

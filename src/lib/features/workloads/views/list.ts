@@ -6,7 +6,7 @@ import { warningsView } from '../../../report/findings-view.ts';
 import type { Bill } from '../bill.ts';
 import { type Assessed, needsAttention } from '../findings.ts';
 import { repairsOf } from '../plan.ts';
-import type { Survey } from '../survey.ts';
+import type { Audit } from '../audit.ts';
 import { appOf, MONITOR_LABEL } from '../tenant.ts';
 import { sumOf } from '../totals.ts';
 import { type Block, joined, NONE, sections, nextStepView, table, type Text } from '../../../report/text.ts';
@@ -25,7 +25,7 @@ function row({ tenant, workload, source, finding }: Assessed, wide: boolean): Te
   ];
 }
 
-function summary({ workloads, tenants }: Survey): Text {
+function summary({ workloads, tenants }: Audit): Text {
   const order = Object.keys(FINDING_WORDS);
   const groups = sortBy(
     groupBy(workloads, ({ finding }) => finding),
@@ -41,7 +41,7 @@ function summary({ workloads, tenants }: Survey): Text {
   ];
 }
 
-function nextStep({ workloads, choice }: Survey, namespace: string | undefined): Block[] {
+function nextStep({ workloads, choice }: Audit, namespace: string | undefined): Block[] {
   if (!workloads.some(({ finding }) => needsAttention(finding))) return [];
   const command = [
     'cozy workloads adopt-orphans',
@@ -53,9 +53,9 @@ function nextStep({ workloads, choice }: Survey, namespace: string | undefined):
   return nextStepView({ next: 'See what can be repaired:', commands: [kubectl(command.filter(Boolean).join(' '))] });
 }
 
-export function listView({ survey, listed, losses }: Bill, namespace: string | undefined, wide: boolean): Block[] {
+export function listView({ audit, listed, losses }: Bill, namespace: string | undefined, wide: boolean): Block[] {
   const lost = warningsView(losses, wide);
-  if (!survey.workloads.length)
+  if (!audit.workloads.length)
     return [`No Workloads in ${namespace ? `namespace ${namespace}` : 'any namespace'}.`, ...lost];
   const head = [
     ...(namespace ? [] : ['NAMESPACE']),
@@ -66,11 +66,11 @@ export function listView({ survey, listed, losses }: Bill, namespace: string | u
     'RESOURCES',
   ];
   const rows = listed.map((assessed) => [...(namespace ? [] : [assessed.tenant.namespace]), ...row(assessed, wide)]);
-  return sections(rows.length ? [table(head, rows)] : [], totalsView(survey.totals, wide), [
-    summary(survey),
-    ...namingView(survey),
-    ...conflictsView(survey),
+  return sections(rows.length ? [table(head, rows)] : [], totalsView(audit.totals, wide), [
+    summary(audit),
+    ...namingView(audit),
+    ...conflictsView(audit),
     ...lost,
-    ...nextStep(survey, namespace),
+    ...nextStep(audit, namespace),
   ]);
 }

@@ -67,14 +67,14 @@ function leftView(plan: RepairPlan): Block[] {
 }
 
 /** What the plan would do to each bill. */
-export function plannedBillsView({ survey, repairs }: RepairPlan, wide: boolean, changedOnly = false): Block[] {
-  return billsView(survey.totals, totalsAfter(survey, writesOf(repairs)), wide, changedOnly);
+export function plannedBillsView({ audit, repairs }: RepairPlan, wide: boolean, changedOnly = false): Block[] {
+  return billsView(audit.totals, totalsAfter(audit, writesOf(repairs)), wide, changedOnly);
 }
 
 /** What needs a decision comes last, next to the question. */
 export function planView(plan: RepairPlan, wide: boolean): Block[] {
   return sections(
-    [...namingView(plan.survey), ...conflictsView(plan.survey)],
+    [...namingView(plan.audit), ...conflictsView(plan.audit)],
     leftView(plan),
     repairsView(plan, wide),
     plannedBillsView(plan, wide),
@@ -82,10 +82,10 @@ export function planView(plan: RepairPlan, wide: boolean): Block[] {
   );
 }
 
-export function effectsView({ survey }: RepairPlan, effects: Effects, wide: boolean): Block[] {
+export function effectsView({ audit }: RepairPlan, effects: Effects, wide: boolean): Block[] {
   if (!effects.results.size) return [];
   const groups = Array.from(groupBy(effects.results.values(), (result) => result));
   const counts = joined(groups.map(([result, { length }]) => [`${count(length, 'Workload')} `, RESULTS[result]]));
   const asPlanned = groups.every(([result]) => result === 'done');
-  return ['', ...sections(asPlanned ? [] : billsView(survey.totals, effects.totals, wide, true), [[counts, '.']])];
+  return ['', ...sections(asPlanned ? [] : billsView(audit.totals, effects.totals, wide, true), [[counts, '.']])];
 }

@@ -20,7 +20,7 @@ export interface NameConflict {
   claim: string;
 }
 
-export interface Survey {
+export interface Audit {
   choice: NamingChoice;
   evidence: Evidence;
   naming: Naming;
@@ -60,7 +60,7 @@ function conflictsIn(tenant: Tenant): NameConflict[] {
   return sortBy(nameless, ({ name }) => name).map(({ name }) => ({ namespace: tenant.namespace, claim: name }));
 }
 
-export function surveyOf(tenants: Tenant[], choice: NamingChoice): Survey {
+export function auditOf(tenants: Tenant[], choice: NamingChoice): Audit {
   const evidence = gatherEvidence(tenants);
   const naming = choice === 'auto' ? namingFrom(evidence) : choice;
   return {
@@ -74,11 +74,11 @@ export function surveyOf(tenants: Tenant[], choice: NamingChoice): Survey {
   };
 }
 
-export async function readSurvey(
+export async function readAudit(
   reader: Reader,
   scope: { namespace: string | undefined; 'bucket-names': NamingChoice },
   reporter: Reporter,
-): Promise<Survey> {
+): Promise<Audit> {
   reporter.progress('Reading Workloads, their monitors and their sources');
-  return surveyOf(await readTenants(reader, scope.namespace), scope['bucket-names']);
+  return auditOf(await readTenants(reader, scope.namespace), scope['bucket-names']);
 }
