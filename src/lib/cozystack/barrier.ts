@@ -20,10 +20,13 @@ export interface Request {
   force?: boolean;
 }
 
+function requestsOf(object: KubeObject): (string | undefined)[] {
+  return [annotationOf(object, REQUESTED_AT), stringAt(object, 'status', 'lastHandledReconcileAt')];
+}
+
 function newValue(object: KubeObject, now: number): string {
-  const used = [annotationOf(object, REQUESTED_AT), stringAt(object, 'status', 'lastHandledReconcileAt')];
   const value = new Date(now).toISOString();
-  return used.includes(value) ? newValue(object, now + 1) : value;
+  return requestsOf(object).includes(value) ? newValue(object, now + 1) : value;
 }
 
 function requestWith(
@@ -46,6 +49,11 @@ export function request(object: Observed, asked: Request, notes: JsonObject = {}
 export function hasEchoed(object: KubeObject): boolean {
   const asked = annotationOf(object, REQUESTED_AT);
   return asked !== undefined && stringAt(object, 'status', 'lastHandledReconcileAt') === asked;
+}
+
+/** As `hasEchoed`, for a request that has been `sent`: putting an older one back in its place is no answer. */
+export function answers(object: KubeObject, sent: Change): boolean {
+  return hasEchoed(object) && !requestsOf(sent.object).includes(annotationOf(object, REQUESTED_AT));
 }
 
 /**

@@ -71,13 +71,13 @@ function timeoutsOf(release: KubeObject): ReleaseStatus['timeoutsMs'] {
 }
 
 /** After a rollback Ready says only that it succeeded. But `Released` outlives its fault, so another reason wins. */
-function causeOf(release: KubeObject): string | undefined {
+export function causeOf(release: KubeObject): string | undefined {
   const [ready, released, remediated] = ['Ready', 'Released', 'Remediated'].map((type) => conditionOf(release, type));
   const hasOwnReason =
     ready?.status === 'False' &&
     ready.reason !== released?.reason &&
     (!remediated || ready.reason !== remediated.reason);
-  return shown(released?.status === 'False' && !hasOwnReason ? released.message : ready?.message);
+  return released?.status === 'False' && !hasOwnReason ? released.message : ready?.message;
 }
 
 /** `status.failures` alone counts errors that leave no record. */
@@ -97,7 +97,7 @@ export function releaseStatusOf(release: KubeObject): ReleaseStatus {
   return {
     kind: 'HelmRelease',
     phase: phaseOfReady(ready, WAITS),
-    cause: causeOf(release),
+    cause: shown(causeOf(release)),
     retrying:
       !isStalled && ready?.status !== 'True' && conditionOf(release, 'Released')?.status === 'False' && failures > 0,
     stalled: isStalled ? { reason: shown(stalled.reason) ?? 'Stalled', message: shown(stalled.message) } : undefined,

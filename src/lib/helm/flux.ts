@@ -62,3 +62,26 @@ export function storageOf(helmRelease: KubeObject, snapshots = snapshotsOf(helmR
     release: releaseNameInSpec(helmRelease),
   };
 }
+
+export interface Move {
+  what: string;
+  from: string;
+  to: string;
+}
+
+/** Where the spec names another release than the one that is there. Flux then uninstalls that one first. */
+export function movesOf(helmRelease: KubeObject): Move[] {
+  const history = listAt(helmRelease, 'status', 'history');
+  const latest = sortBy(history, (entry) => numberAt(entry, 'version') ?? 0).at(-1);
+  const namespaceAt = (field: string) => stringAt(helmRelease, 'spec', field) || helmRelease.metadata.namespace;
+  const chart = recordAt(helmRelease, 'spec', 'chart', 'spec');
+  // From any other source, `chart` is a path.
+  const chartName = stringAt(chart, 'sourceRef', 'kind') === 'HelmRepository' ? stringAt(chart, 'chart') : undefined;
+  const pairs = [
+    ['release name', stringAt(latest, 'name'), releaseNameInSpec(helmRelease)],
+    ['target namespace', stringAt(latest, 'namespace'), namespaceAt('targetNamespace')],
+    ['storage namespace', stringAt(helmRelease, 'status', 'storageNamespace'), namespaceAt('storageNamespace')],
+    ['chart', stringAt(latest, 'chartName'), chartName],
+  ] as const;
+  return pairs.flatMap(([what, from, to]) => (from && to && from !== to ? [{ what, from, to }] : []));
+}

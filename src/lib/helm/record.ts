@@ -40,7 +40,8 @@ function gunzip(secret: string, bytes: Buffer, maxBytes: number): { buffer: Buff
   }
 }
 
-function inflate(secret: string, bytes: Buffer, maxBytes: number): Buffer {
+function inflate(secret: string, bytes: Buffer, limit: number): Buffer {
+  const maxBytes = Math.min(limit, constants.MAX_STRING_LENGTH);
   if (bytes[0] !== 0x1f || bytes[1] !== 0x8b) {
     if (bytes.length > maxBytes) throw new OversizedRecord(secret, maxBytes);
     return bytes;
@@ -65,19 +66,26 @@ function hasTooManyValues(json: Buffer): boolean {
   return values > MOST_VALUES;
 }
 
-/** A release from its stored bytes: JSON, gzipped or not. */
-export function parseRecord(secret: string, bytes: Buffer, maxBytes: number): JsonObject {
-  const json = inflate(secret, bytes, Math.min(maxBytes, constants.MAX_STRING_LENGTH));
+function parseInflated(secret: string, json: Buffer): JsonObject {
   if (hasTooManyValues(json)) throw new CorruptRecord(secret, `it holds more than ${MOST_VALUES} JSON values`);
   const release = parseJson(json.toString());
   if (!isRecord(release)) throw new CorruptRecord(secret, 'it is not a JSON object');
   return release;
 }
 
-/** The release in one of Helm's Secrets, which is base64 twice: the API's, then Helm's. */
-export function decodeHelmSecret(secret: KubeObject, maxBytes = DEFAULT_MAX_RECORD_BYTES): JsonObject {
+/** A release from its stored bytes: JSON, gzipped or not. */
+export function parseRecord(secret: string, bytes: Buffer, maxBytes: number): JsonObject {
+  return parseInflated(secret, inflate(secret, bytes, maxBytes));
+}
+
+/** The JSON in one of Helm's Secrets, which is base64 twice: the API's, then Helm's. */
+export function inflateHelmSecret(secret: KubeObject, maxBytes = DEFAULT_MAX_RECORD_BYTES): Buffer {
   const id = idOf(secret);
   const stored = stringAt(secret, 'data', 'release');
   if (!stored) throw new CorruptRecord(id, 'it has no data.release');
-  return parseRecord(id, decodeBase64(id, decodeBase64(id, stored).toString('latin1')), maxBytes);
+  return inflate(id, decodeBase64(id, decodeBase64(id, stored).toString('latin1')), maxBytes);
+}
+
+export function decodeHelmSecret(secret: KubeObject, maxBytes?: number): JsonObject {
+  return parseInflated(idOf(secret), inflateHelmSecret(secret, maxBytes));
 }

@@ -135,6 +135,17 @@ export class Discovery {
     return Object.fromEntries(await Promise.all(entries));
   }
 
+  /** In each group's preferred version. It throws while any API is unavailable, since that one may have the kind. */
+  async named(kind: string, signal: AbortSignal): Promise<ServedKind[]> {
+    const type = { apiVersion: 'v1', kind };
+    const groups = [...(await this.#survey.groups(signal)).values()];
+    const found = await Promise.all([
+      this.resolve(type, signal),
+      ...groups.map((versions) => findKind(type, versions, signal)),
+    ]);
+    return found.filter((served) => served !== undefined);
+  }
+
   #newSurvey(): Survey {
     return { groups: shared((signal) => this.#loadGroups(signal)), ownVersions: new Map() };
   }

@@ -42,6 +42,10 @@ export class LiveReader implements Reader {
     return this.discovery.resolve(type, this.signal);
   }
 
+  kindsNamed(kind: string): Promise<ServedKind[]> {
+    return this.discovery.named(kind, this.signal);
+  }
+
   async lookup(type: TypeMeta, ref: Ref): Promise<Lookup> {
     const kind = await this.discovery.resolve(type, this.signal);
     if (!kind) return { state: 'not-served' };

@@ -27,6 +27,8 @@ export interface Reader {
   serves(kind: TypeMeta): Promise<boolean>;
   /** For a kind that only the cluster names: an owner's, or a resource in a message. Undefined if it is not served. */
   served(kind: TypeMeta | Resource): Promise<ServedKind | undefined>;
+  /** For a message that names no group: the kind of this name in each group that has one. */
+  kindsNamed(kind: string): Promise<ServedKind[]>;
   lookup(kind: TypeMeta, ref: Ref): Promise<Lookup>;
   /**
    * Every page of a list, each item passed through `pick` as its page arrives, so that a large cluster is never held
@@ -53,6 +55,10 @@ export abstract class LayeredReader implements Reader {
 
   served(kind: TypeMeta | Resource): Promise<ServedKind | undefined> {
     return this.base.served(kind);
+  }
+
+  kindsNamed(kind: string): Promise<ServedKind[]> {
+    return this.base.kindsNamed(kind);
   }
 
   lookup(kind: TypeMeta, ref: Ref): Promise<Lookup> {

@@ -9,6 +9,13 @@ import { eventually } from '../eventually.ts';
 const OPERATOR = 'cozystack-operator';
 const FLUX = ['source-controller', 'source-watcher', 'helm-controller'];
 
+/** With the control plane's kubeconfig and folder, and nothing of the user's. */
+export function startController(plane, programs, name, options) {
+  const { folder, kubeconfig, caFile } = plane;
+  const env = { HOME: folder, TMPDIR: folder, KUBECONFIG: kubeconfig, SSL_CERT_FILE: caFile };
+  plane.startProgram(name, options, { file: path.join(programs, name), env });
+}
+
 export class RealControllers {
   /** The operator installs its own kinds, and Flux's. */
   kinds = [];
@@ -60,8 +67,6 @@ export class RealControllers {
   }
 
   #start(name, options) {
-    const { folder, kubeconfig, caFile } = this.plane;
-    const env = { HOME: folder, TMPDIR: folder, KUBECONFIG: kubeconfig, SSL_CERT_FILE: caFile };
-    this.plane.startProgram(name, options, { file: path.join(this.folder, name), env });
+    startController(this.plane, this.folder, name, options);
   }
 }

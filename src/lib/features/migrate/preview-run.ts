@@ -21,7 +21,7 @@ import { ETCD_SLOT, owedBlockers, readOwedCheck } from './job/owed-check.ts';
 import { planSlots } from './plan-slots.ts';
 import type { Scope, Target } from './settings.ts';
 import { numberingWarnings, slotsBetween } from './slots.ts';
-import { sourceBlockers } from './source-guard.ts';
+import { sourceBlockers } from '../../health/source-guard.ts';
 import { firstStamp, requireValidStamp } from './stamping.ts';
 import { readStartingPoint } from './starting-point.ts';
 import { type MigrationState, readMigrationState } from './state.ts';

@@ -36,6 +36,11 @@ export class SnapshotReader implements Reader {
     return later(() => this.#resolve(kind));
   }
 
+  kindsNamed(kind: string): Promise<ServedKind[]> {
+    const inGroup = (group: string) => this.#resolve({ apiVersion: `${group}/`, kind }) ?? [];
+    return later(() => ['', ...Object.keys(valueOf(this.file.contents.discovery))].flatMap(inGroup));
+  }
+
   lookup(kind: TypeMeta, ref: Ref): Promise<Lookup> {
     return later((): Lookup => {
       const list = this.#listOf(kind);

@@ -9,7 +9,7 @@ import {
   whileSuspended,
 } from '../../cozystack/suspension.ts';
 import { migrationLock } from '../../features/migrate/lock.ts';
-import { sourceBlockers } from '../../features/migrate/source-guard.ts';
+import { sourceBlockers } from '../../health/source-guard.ts';
 import { startingPointOf, whyChartsMayBeNew } from '../../features/migrate/starting-point.ts';
 import { readMigrationState } from '../../features/migrate/state.ts';
 import { kubectl } from '../../kube/command-lines.ts';

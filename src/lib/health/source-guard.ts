@@ -1,10 +1,10 @@
 // The operator's Deployment changes before anything is fetched. If the new charts never come, migrated objects are
 // left under the old ones.
-import { OCIRepository } from '../../cozystack/kinds.ts';
-import { readOperator, requestOf, versionMismatch } from '../../cozystack/operator.ts';
-import { PLATFORM_SOURCE, whyNotFetched } from '../../health/source.ts';
-import { find, type Reader } from '../../kube/reader.ts';
-import { type Finding, finding } from '../../report/finding.ts';
+import { OCIRepository } from '../cozystack/kinds.ts';
+import { readOperator, requestOf, versionMismatch } from '../cozystack/operator.ts';
+import { PLATFORM_SOURCE, whyNotFetched } from './source.ts';
+import { find, type Reader } from '../kube/reader.ts';
+import { type Finding, finding } from '../report/finding.ts';
 
 export async function sourceBlockers(reader: Reader, namespace: string): Promise<Finding[]> {
   const [operator, repository] = await Promise.all([
