@@ -1,0 +1,105 @@
+import assert from 'node:assert/strict';
+import os from 'node:os';
+import { ConfigMap, Lease } from '../../src/lib/kube/kinds.ts';
+import { find, list } from '../../src/lib/kube/reader.ts';
+import { ServerClock } from '../../src/lib/kube/server-clock.ts';
+import { holderAnnotations, rivalHolder } from '../../src/lib/operation/lock-holder.ts';
+import { Lock } from '../../src/lib/operation/lock.ts';
+import { connect } from '../support/connect.ts';
+import { useSandbox } from '../support/hooks.ts';
+import { object } from '../support/objects.ts';
+
+const NOW = Date.parse('2026-09-01T10:00:00Z');
+const HOUR = 3600_000;
+const NAME = { namespace: 'cozy-system', name: 'lock', doing: 'working' };
+const lease = (holderIdentity, { ageMs = 0, annotations } = {}) =>
+  object('Lease', 'cozy-system/lock', {
+    annotations,
+    spec: { holderIdentity, leaseDurationSeconds: 30, renewTime: new Date(NOW - ageMs).toISOString() },
+  });
+
+/** Runs `work` on a machine whose clock is wrong by `ms`. */
+async function withClockOff(ms, work) {
+  const { now } = Date;
+  Date.now = () => now() + ms;
+  try {
+    return await work();
+  } finally {
+    Date.now = now;
+  }
+}
+
+describe('the holder of a lock', () => {
+  const gone = `${os.hostname()}/4194000`;
+
+  it('is a rival until its time has run out', () => {
+    assert.deepEqual(
+      [29_000, 31_000].map((ageMs) => rivalHolder(lease('other/7', { ageMs }), NOW)),
+      ['other/7', null],
+    );
+  });
+
+  it('is none once its process on this host has ended', () => {
+    const [[key, own]] = Object.entries(holderAnnotations());
+    assert.equal(rivalHolder(lease(gone), NOW), null);
+    assert.equal(rivalHolder(lease(gone, { annotations: { [key]: own.replace(/^\S+/, gone) } }), NOW), null);
+  });
+
+  it('is on another host if it has this name in another PID namespace, even with our own process ID', () => {
+    const [key] = Object.keys(holderAnnotations());
+    for (const holder of [gone, `${os.hostname()}/${process.pid}`]) {
+      assert.equal(rivalHolder(lease(holder, { annotations: { [key]: `${holder} other-boot pid:[1]` } }), NOW), holder);
+    }
+  });
+});
+
+describe("the server's clock", () => {
+  it('corrects ours only as far as a reply proves it wrong', () => {
+    const aheadAfter = (serverMs) => {
+      const clock = new ServerClock();
+      clock.observe(new Date(serverMs).toUTCString(), NOW + 300, NOW + 400);
+      return Math.round((clock.now() - Date.now()) / 2000) * 2000;
+    };
+    assert.deepEqual([NOW, NOW + HOUR, NOW - HOUR].map(aheadAfter), [0, HOUR, -HOUR]);
+  });
+});
+
+describe('a lock', () => {
+  const sandbox = useSandbox();
+  beforeEach(() => sandbox.reset([object('Namespace', 'cozy-system')]));
+
+  it("is dated by the server's clock", async () => {
+    const cluster = await connect(sandbox);
+    const lock = new Lock(NAME);
+    await withClockOff(5 * HOUR, () => lock.acquire(cluster));
+    const { spec } = await sandbox.store.get('Lease cozy-system/lock');
+    await lock.release(cluster);
+    assert.ok(Math.abs(Date.parse(spec.renewTime) - Date.now()) < HOUR / 60);
+  });
+
+  it('is written while every other request waits', async () => {
+    const stop = new AbortController();
+    const cluster = await connect(sandbox, { concurrency: 1 });
+    sandbox.proxy.fail(/configmaps$/, 'hang');
+    const stuck = assert.rejects(list(cluster.until(stop.signal).reader, ConfigMap));
+    const lock = new Lock(NAME);
+    await lock.acquire(cluster);
+    stop.abort(new Error('stopped'));
+    await stuck;
+    assert.ok(await find(cluster.reader, Lease, NAME));
+    await lock.release(cluster);
+  });
+
+  for (const retake of [false, true]) {
+    it(`that has lapsed ${retake ? 'is taken again, where that is allowed' : 'ends the run'}`, async () => {
+      const cluster = await connect(sandbox);
+      const lock = new Lock({ ...NAME, retake });
+      await lock.acquire(cluster);
+      await sandbox.store.delete('Lease cozy-system/lock');
+      const checked = withClockOff(60_000, () => lock.ensureHeld(cluster));
+      await (retake ? checked : assert.rejects(checked, /could not be renewed in time/));
+      assert.equal(Boolean(await sandbox.store.get('Lease cozy-system/lock')), retake);
+      await lock.release(cluster);
+    });
+  }
+});
