@@ -51,7 +51,7 @@ function listsOf(sandbox, fleet) {
 /** One list of each kind, the Helm records that the plugin fetched, then its writes, with each stamp on its own. */
 function floorPhases(sandbox, fleet, requests) {
   const records = requests.filter(({ line }) => /^GET .*\/secrets\/./.test(line));
-  const writes = requests.filter(({ line, body }) => !line.startsWith('GET ') && !BOOKKEEPING.test(line + body));
+  const writes = requests.filter(({ line, body }) => !/^(GET|TRY) /.test(line) && !BOOKKEEPING.test(line + body));
   const phases = [[]];
   for (const write of writes.map(unguarded)) {
     if (write.url.endsWith('/cozystack-version')) phases.push([write], []);

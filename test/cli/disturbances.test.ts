@@ -99,19 +99,19 @@ describe('a run that is disturbed', () => {
     await assertFinished();
   });
 
-  it('by a restart of the API server waits for it, and takes no kind for missing meanwhile', async function () {
+  it('by a restart of the API server waits for it, and goes on to its end', async function () {
     this.timeout(180_000);
-    let restarted;
-    // Slot 56 has yet to look for its kinds.
-    sandbox.proxy.before(/^DELETE .*helmreleases/, async () => {
-      await sandbox.plane.stopProgram('kube-apiserver');
-      restarted = sandbox.plane.startApiServer();
-    });
-    const { exit } = await sandbox.cozy(`${RUN} --yes --retries 8`, { exit: 'any' });
-    await restarted;
-    // An outage that outlasts the lock, or a 403 from a server that has not read its roles, ends the first run.
-    if (exit !== 0) await sandbox.cozy(`${RUN} --yes`);
-    assert.ok([0, 1].includes(exit));
+    // The request is held until the server is whole again: while it starts, it refuses even what it will allow.
+    sandbox.proxy.fail(
+      /^DELETE .*helmreleases/,
+      async () => {
+        await sandbox.plane.stopProgram('kube-apiserver');
+        await sandbox.plane.startApiServer();
+        return 'reset';
+      },
+      { times: 1 },
+    );
+    await sandbox.cozy(`${RUN} --yes --retries 8`);
     await assertFinished();
   });
 });

@@ -18,6 +18,8 @@ export function permissionsOf({ metadata: { namespace }, rules = [] }) {
 
 /** What RBAC is asked about a request; nothing for discovery. */
 function askedBy(line) {
+  // RBAC is asked about the real write that follows a trial, too.
+  if (line.startsWith('TRY ')) return [];
   const [, method, group = '', rest] = /^(\w+) \/(?:api|apis\/([^/]+))\/[^/]+\/(.+)$/.exec(line) ?? [];
   if (!rest) return [];
   const [plural, name, subresource] = rest.replace(/^namespaces\/[^/]+\//, '').split('/');

@@ -1,5 +1,8 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import { sortBy } from '../../src/lib/base/collections.ts';
+import { pathOfPointer } from '../../src/lib/operation/fields.ts';
 import { useSandbox } from '../support/hooks.ts';
 import { app, helmRevision, object, operator, stamp } from '../support/objects.ts';
 import { fluxAddon, linstorAdmission, platformRelease, sinceV10, workerPool } from '../support/sample-cozystack.ts';
@@ -22,7 +25,20 @@ describe('migrate run', () => {
     assert.deepEqual(sandbox.proxy.writes, []);
     const run = (await sandbox.cozy('migrate run --to 57 --yes -o json')).json;
     const work = ({ migrations }) => migrations.map(({ slot, changes, warnings }) => ({ slot, changes, warnings }));
-    assert.deepEqual(work(run), work(preview));
+    const inOrder = (slots) => slots.map((slot) => ({ ...slot, changes: sortBy(slot.changes, ({ object: id }) => id) }));
+    assert.deepEqual(inOrder(work(run)), inOrder(work(preview)));
+    // The report could agree with the preview and both be wrong, so each field is also looked for in what was sent.
+    const sent = sandbox.proxy.requests.filter(({ line }) => line.startsWith('PATCH '));
+    const updates = preview.migrations.flatMap(({ changes }) => changes).filter(({ action }) => action === 'update');
+    for (const { object: id, fields } of updates) {
+      const patches = sent.filter(({ line }) => line.endsWith(`/${id.split(/[ /]/).at(-1)}`)).map(({ body }) => JSON.parse(body));
+      for (const { path, to = null } of fields) {
+        const written = patches.map((patch) => pathOfPointer(path).reduce((part, key) => (part === null ? null : part?.[key]), patch));
+        assert.ok(written.some((value) => isDeepStrictEqual(value, to)), `${id} ${path}`);
+      }
+    }
+    const isOwn = ({ line }) => /cozystack-version|cozystack-platform|kubectl-cozy-/.test(line);
+    assert.equal(sent.filter((request) => !isOwn(request)).length, updates.length);
     // 42 is the stamp's own label, 50 has no legacy etcd, and 43 has done the work of 53.
     assert.deepEqual(
       run.migrations.filter(({ changes }) => !changes.length).map(({ slot }) => slot),

@@ -13,7 +13,7 @@ export async function sweep(sandbox, { setUp, command, only = /./ }) {
   const expected = await sandbox.store.snapshot();
   const trials = [...new Set(sandbox.proxy.lines)]
     .filter((line) => only.test(line))
-    .flatMap((line) => (line.startsWith('GET ') ? [500] : FAULTS).map((fault) => ({ line, fault })));
+    .flatMap((line) => (/^(GET|TRY) /.test(line) ? [500] : FAULTS).map((fault) => ({ line, fault })));
   assert.ok(trials.length > 0, 'no request matches');
 
   for (const { line, fault } of trials) {

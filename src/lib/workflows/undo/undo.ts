@@ -66,6 +66,11 @@ async function whyStaySuspended(
   return (await sourceBlockers(reader, namespace))[0]?.message;
 }
 
+async function arrivalBlockers(reader: Reader, namespace: string, { about }: OperationRecord): Promise<Finding[]> {
+  const cause = await whyChartsMayBeNew(reader, namespace, about);
+  return cause ? [finding('arrived', platformReleaseId(namespace), `new charts may have come, and they need the migrations: ${cause}`)] : [];
+}
+
 async function planMigrations(
   reader: Reader,
   record: OperationRecord,
@@ -73,15 +78,8 @@ async function planMigrations(
   namespace: string,
   request: UndoRequest,
 ): Promise<UndoPlan> {
-  const cause = await whyChartsMayBeNew(reader, namespace, record.about);
-  if (cause)
-    return refused(
-      finding(
-        'arrived',
-        platformReleaseId(namespace),
-        `new charts may have come, and they need the migrations: ${cause}`,
-      ),
-    );
+  const [arrived] = await arrivalBlockers(reader, namespace, record);
+  if (arrived) return refused(arrived);
   const { rewind, stages, blockers, warnings } = await previewRewind(reader, {
     namespace,
     records: [record],
@@ -89,7 +87,9 @@ async function planMigrations(
     ...request,
   });
   const plan = { stages, blockers, warnings, stamp: rewind };
-  if (record.command === 'migrate repair') return { ...plan, work: (run) => rewindMigrations(run, rewind) };
+  // Asked again before each migration: an upgrade that Flux had begun goes on in spite of the suspension.
+  const work = (run: Run) => rewindMigrations(run, rewind, async () => run.refuseIf(await arrivalBlockers(run.reader, namespace, record)));
+  if (record.command === 'migrate repair') return { ...plan, work };
 
   const platform = await readPlatformRelease(reader, namespace);
   const suspends = rewind.slots.length > 0;
@@ -101,7 +101,7 @@ async function planMigrations(
     warnings.push(finding('still-suspended', platformReleaseId(namespace), `it stays suspended: ${why}. ${ways}`));
   }
   const hold: Hold = { namespace, suspends, resumes: isHeld && !why, command: 'undo' };
-  return { ...plan, work: (run) => whileSuspended(run, hold, () => rewindMigrations(run, rewind)) };
+  return { ...plan, work: (run) => whileSuspended(run, hold, () => work(run)) };
 }
 
 async function planUndo(
