@@ -95,7 +95,7 @@ describe('a run that is disturbed', () => {
     terminal = openTerminal(sandbox, `kubectl cozy ${RUN}`, { columns: 30 });
     await terminal.shows(/\(y\/N\)/);
     terminal.press('y', 'Enter');
-    assert.match(await terminal.shows(/\[exit \d+\]/), /the\s+stamp\s+is\s+at\s+57\.\n\[exit 0\]/);
+    assert.match(await terminal.shows(/\[exit \d+\]/), /the\s+stamp\s+is\s+at\s+57\.\n[^]*\[exit 0\]/);
     await assertFinished();
   });
 

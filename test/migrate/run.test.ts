@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { sortBy } from '../../src/lib/base/collections.ts';
 import { pathOfPointer } from '../../src/lib/operation/fields.ts';
 import { useSandbox } from '../support/hooks.ts';
 import { app, helmRevision, object, operator, stamp } from '../support/objects.ts';
@@ -25,16 +24,22 @@ describe('migrate run', () => {
     assert.deepEqual(sandbox.proxy.writes, []);
     const run = (await sandbox.cozy('migrate run --to 57 --yes -o json')).json;
     const work = ({ migrations }) => migrations.map(({ slot, changes, warnings }) => ({ slot, changes, warnings }));
-    const inOrder = (slots) => slots.map((slot) => ({ ...slot, changes: sortBy(slot.changes, ({ object: id }) => id) }));
-    assert.deepEqual(inOrder(work(run)), inOrder(work(preview)));
+    assert.deepEqual(work(run), work(preview));
     // The report could agree with the preview and both be wrong, so each field is also looked for in what was sent.
     const sent = sandbox.proxy.requests.filter(({ line }) => line.startsWith('PATCH '));
     const updates = preview.migrations.flatMap(({ changes }) => changes).filter(({ action }) => action === 'update');
     for (const { object: id, fields } of updates) {
-      const patches = sent.filter(({ line }) => line.endsWith(`/${id.split(/[ /]/).at(-1)}`)).map(({ body }) => JSON.parse(body));
+      const patches = sent
+        .filter(({ line }) => line.endsWith(`/${id.split(/[ /]/).at(-1)}`))
+        .map(({ body }) => JSON.parse(body));
       for (const { path, to = null } of fields) {
-        const written = patches.map((patch) => pathOfPointer(path).reduce((part, key) => (part === null ? null : part?.[key]), patch));
-        assert.ok(written.some((value) => isDeepStrictEqual(value, to)), `${id} ${path}`);
+        const written = patches.map((patch) =>
+          pathOfPointer(path).reduce((part, key) => (part === null ? null : part?.[key]), patch),
+        );
+        assert.ok(
+          written.some((value) => isDeepStrictEqual(value, to)),
+          `${id} ${path}`,
+        );
       }
     }
     const isOwn = ({ line }) => /cozystack-version|cozystack-platform|kubectl-cozy-/.test(line);
@@ -103,12 +108,12 @@ describe('migrate run', () => {
       object('Job', 'cozy-system/cozystack-migration-hook', { spec: { template } }),
       object('Lease', 'cozy-system/kubectl-cozy-migrate', { spec: { holderIdentity: 'elsewhere/1' } }),
     ]);
-    const { json } = await sandbox.cozy('migrate run --to 58 --dry-run -o json', { exit: 3 });
+    const { json } = await sandbox.cozy('migrate run --to 62 --dry-run -o json', { exit: 3 });
     assert.deepEqual(
       json.blockers.map(({ reason }) => reason),
       ['ahead', 'no-image', 'hook', 'lock'],
     );
-    await sandbox.cozy('migrate run --to 58 --yes', { exit: 1 });
+    await sandbox.cozy('migrate run --to 62 --yes', { exit: 1 });
     assert.deepEqual(sandbox.proxy.writes, []);
   });
 
@@ -161,14 +166,14 @@ describe('migrate run', () => {
   it('takes the target of an unknown release from an upgrade in flight, never from the deployed revision', async () => {
     const revision = (number, status, config) =>
       helmRevision('cozy-system/cozystack-platform', number, status, {
-        chart: { values: { migrations: { targetVersion: 60 } } },
+        chart: { values: { migrations: { targetVersion: 70 } } },
         config,
       });
-    await sandbox.reset([stamp(54), operator('v1.9.0'), revision(9, 'deployed')]);
+    await sandbox.reset([stamp(61), operator('v1.9.0'), revision(9, 'deployed')]);
     assert.equal((await sandbox.cozy('migrate status -o json')).json.state, 'unknown-target');
-    await sandbox.store.create(revision(10, 'failed', { migrations: { targetVersion: '56' } }));
+    await sandbox.store.create(revision(10, 'failed', { migrations: { targetVersion: '63' } }));
     const { target, targetSource, pending } = (await sandbox.cozy('migrate status -o json')).json;
-    assert.deepEqual([target, targetSource, pending[0]], [56, 'helm', { slot: 54, name: null, mode: 'delegated' }]);
+    assert.deepEqual([target, targetSource, pending[0]], [63, 'helm', { slot: 61, name: null, mode: 'delegated' }]);
   });
 
   it('names the file, line and cause of a bad release table before any request', async () => {

@@ -1,5 +1,5 @@
 // Carries tasks out. Every guard that a single write has is here, so that no feature can forget one.
-import { explain, Failure, Interrupted, withAdvice } from '../base/errors.ts';
+import { attempt, explain, Failure, Interrupted, withAdvice } from '../base/errors.ts';
 import { recordAt } from '../base/json.ts';
 import { sleep } from '../base/signals.ts';
 import { someOf } from '../base/words.ts';
@@ -58,13 +58,18 @@ export interface Supervisor {
 interface Setback {
   change: Change;
   error?: Failure;
-  /** The write was made, though no reply said so. */
+  /** The write may be what changed the object. */
   replyLost?: boolean;
+  /** The transport has used up its retries, so if the write is still needed, the task has failed. */
+  exhausted?: boolean;
   /** What admission has taken out of the write. */
   undone?: Change[];
 }
 
 const keyOf = (object: KubeObject) => `${groupKindOf(object)} ${placeOf(object.metadata)}`;
+
+const isSameWrite = (a: Change, b: Change) =>
+  a.action === b.action && a.reason === b.reason && keyOf(a.object) === keyOf(b.object);
 
 class TaskRunner {
   /** A later change to an object is guarded by the version that the one before it made. */
@@ -92,6 +97,7 @@ class TaskRunner {
       if (error && undone && times >= MOST_UNDONE) throw error;
       if (times > 1) await sleep(CONFLICT_PAUSE_MS * times, this.cluster.signal);
       changes = await this.#replan(setback);
+      if (error && setback.exhausted && changes.some((other) => isSameWrite(other, change))) throw error;
       if (changes.length && times >= MOST_CONFLICTS) {
         throw explain(
           error ?? 'the server stores it otherwise',
@@ -175,16 +181,19 @@ class TaskRunner {
       });
     }
     if (!(error instanceof ApiError)) throw error;
+    const isOutdated = error.saysOutdated(change.object.metadata.name);
+    // A create is made even if the status that follows it fails.
     const isMade = this.result.made.at(-1)?.change === change;
-    if (error.replyLost && !isMade) {
-      const current = await reread(this.cluster.reader, change.object);
-      if (showsMade(change, current)) {
-        this.#made(change, current);
-        return { change, error, replyLost: true };
-      }
-    } else if (!isMade) this.supervisor.onMissed?.([change]);
-    if (!error.saysOutdated(change.object.metadata.name)) throw error;
-    return { change, error };
+    if (!error.replyLost || isMade) {
+      if (!isMade) this.supervisor.onMissed?.([change]);
+      if (isOutdated) return { change, error };
+      throw error;
+    }
+    // If this read fails too, the record keeps the write as one that may have happened, and the rule has the last word.
+    const current = await attempt(reread(this.cluster.reader, change.object));
+    const arrived = current.ok && showsMade(change, current.value);
+    if (arrived) this.#made(change, current.value);
+    return { change, error, replyLost: true, exhausted: !arrived && !isOutdated };
   }
 
   #made(change: Change, stored?: Observed): void {

@@ -15,7 +15,7 @@ export interface Decision {
 /** Changes that belong together. Tasks do not depend on each other, so they run side by side. */
 export interface Task {
   changes: readonly Change[];
-  /** After a conflict: reads again and decides what is still to do. `replyLost`: its last write was made, unanswered. */
+  /** After a conflict: reads again and decides what is still to do. `replyLost`: its last write went unanswered. */
   replan: (reader: Reader, replyLost: boolean) => Promise<Decision>;
 }
 

@@ -26,7 +26,7 @@ export class StageRun {
   ) {}
 
   async carryOut<T extends Task>(works: readonly Work<T>[], base: Supervisor): Promise<TaskResult<T>[]> {
-    const { ledger, recorder } = this.session;
+    const { ledger, consent, recorder } = this.session;
     const supervisor = this.#supervisor(base);
     const ended: TaskResult<T>[][] = [];
     await this.#accept(works);
@@ -39,7 +39,11 @@ export class StageRun {
         }
         const results = await applyTasks(this.run.cluster, (fresh ?? work).tasks, supervisor);
         ended.push(results);
-        for (const { warnings, error } of results) {
+        for (const { made, warnings, error } of results) {
+          for (const { change } of made) {
+            if (!isBookkeeping(change.object))
+              ledger.writes.push({ stage: this.stage, summary: consent.summary(change) });
+          }
           warnings.forEach(this.onWarning);
           if (error instanceof Refusal) ledger.addBlockers(error.blockers);
         }
@@ -88,17 +92,13 @@ export class StageRun {
 
   #supervisor(base: Supervisor): Supervisor {
     const { stage } = this;
-    const { ledger, consent, reporter, denials } = this.session;
+    const { reporter, denials } = this.session;
     const denied = new Map<string, Failure>(denials.map(({ change, error }) => [writeKey(change), error]));
     return {
       ...base,
       keepGoing: stage.keepGoing,
       whyNot: ({ changes }) => changes.map((change) => denied.get(writeKey(change))).find(Boolean),
       admit: (changes, task) => this.#admit([[task, changes]]),
-      onMade(made) {
-        if (!isBookkeeping(made.change.object)) ledger.writes.push({ stage, summary: consent.summary(made.change) });
-        base.onMade?.(made);
-      },
       onProgress: (counts) => reporter.progress(`Running ${stage.title}`, counts),
     };
   }

@@ -68,7 +68,15 @@ async function whyStaySuspended(
 
 async function arrivalBlockers(reader: Reader, namespace: string, { about }: OperationRecord): Promise<Finding[]> {
   const cause = await whyChartsMayBeNew(reader, namespace, about);
-  return cause ? [finding('arrived', platformReleaseId(namespace), `new charts may have come, and they need the migrations: ${cause}`)] : [];
+  return cause
+    ? [
+        finding(
+          'arrived',
+          platformReleaseId(namespace),
+          `new charts may have come, and they need the migrations: ${cause}`,
+        ),
+      ]
+    : [];
 }
 
 async function planMigrations(
@@ -88,7 +96,8 @@ async function planMigrations(
   });
   const plan = { stages, blockers, warnings, stamp: rewind };
   // Asked again before each migration: an upgrade that Flux had begun goes on in spite of the suspension.
-  const work = (run: Run) => rewindMigrations(run, rewind, async () => run.refuseIf(await arrivalBlockers(run.reader, namespace, record)));
+  const work = (run: Run) =>
+    rewindMigrations(run, rewind, async () => run.refuseIf(await arrivalBlockers(run.reader, namespace, record)));
   if (record.command === 'migrate repair') return { ...plan, work };
 
   const platform = await readPlatformRelease(reader, namespace);
