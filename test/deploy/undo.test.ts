@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { useSandbox } from '../support/hooks.ts';
 import { app, object, stamp } from '../support/objects.ts';
-import { linstorAdmission, sinceV16 } from '../support/sample-cozystack.ts';
+import { linstorAdmission, packagesSource, sinceV16 } from '../support/sample-cozystack.ts';
 import { Account } from './account.ts';
 
 describe('deploy/rbac: undo', () => {
@@ -9,7 +9,7 @@ describe('deploy/rbac: undo', () => {
 
   for (const [title, more] of [
     ['removed', []],
-    ['frozen', [app('HTTPCache', 'tenant-shop/http-cache-web')]],
+    ['frozen', [app('HTTPCache', 'tenant-shop/http-cache-web'), packagesSource()]],
   ]) {
     it(`takes the migrations of v1.7 back with its grant, HTTPCache ${title}`, async () => {
       await sandbox.reset([stamp(52), object('Namespace', 'cozy-public'), linstorAdmission(), ...sinceV16(), ...more]);

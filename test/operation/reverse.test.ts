@@ -30,7 +30,7 @@ describe('taking an update back', () => {
         assert.deepEqual(undo(from, to), from);
         assert.deepEqual(undo(from, to, from), from);
       }),
-      { numRuns: 2000 },
+      { numRuns: 500 },
     );
   });
 

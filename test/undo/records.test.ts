@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { appendFileSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { useSandbox } from '../support/hooks.ts';
-import { app, object, operator, stamp } from '../support/objects.ts';
+import { app, object, operator, renderedBy, stamp } from '../support/objects.ts';
 import { linstorAdmission, platformRelease } from '../support/sample-cozystack.ts';
 import { ROOT } from '../support/sandbox.ts';
 
@@ -52,13 +52,16 @@ describe('records and saved plans', () => {
       /releases.yaml is not what it was/,
     );
 
-    await sandbox.store.patch(STAMP, { data: { version: '45' } });
-    await sandbox.cozy('migrate repair resource-presets --save-plan repair.json');
-    await sandbox.cozy('migrate repair 41 --from-plan repair.json', { exit: 2 });
+    const vlogs = object('VLogs', 'tenant-a/generic', renderedBy('tenant-a/monitoring'));
+    await sandbox.reset([stamp(45), vlogs]);
+    const isKept = async () =>
+      'helm.sh/resource-policy' in (await sandbox.store.get('VLogs tenant-a/generic')).metadata.annotations;
+    await sandbox.cozy('migrate repair keep-vlogs --save-plan repair.json');
+    await sandbox.cozy('migrate repair 44 --from-plan repair.json', { exit: 2 });
     await sandbox.cozy('migrate repair --from-plan repair.json');
-    assert.equal(await preset(), 't1.nano');
+    assert.equal(await isKept(), true);
     await sandbox.cozy('undo --yes');
-    assert.deepEqual([await preset(), (await sandbox.store.get(STAMP)).data.version], ['nano', '45']);
+    assert.deepEqual([await isKept(), (await sandbox.store.get(STAMP)).data.version], [false, '45']);
   });
 
   it('a plan stops a change that turns up in the middle of the run', async () => {

@@ -78,7 +78,10 @@ describe('undo', () => {
         { examples, numRuns: examples.length + 1, endOnFailure: true },
       );
     }
-    assert.deepEqual([...exercised].sort(), [34, 35, 36, 39, 41, 43, 44, 45, 47, 48, 49, 51, 52, 55, 56, 57, 58, 60]);
+    assert.deepEqual(
+      [...exercised].sort(),
+      [34, 35, 36, 39, 41, 43, 44, 45, 47, 48, 49, 51, 52, 53, 55, 56, 57, 58, 60],
+    );
   });
 
   it('of any repair of Workloads gives the cluster back', async function () {
@@ -121,7 +124,7 @@ describe('undo', () => {
     await sandbox.reset([stamp(55), platformRelease(), addon, cluster({}), deployment]);
     const before = await sandbox.store.snapshot();
     // A kill at a read leaves what a kill at the write before it does.
-    const isWrite = ({ line }) => !/^(GET|TRY) |selfsubjectreviews|leases|kubectl-cozy-journal/.test(line);
+    const isWrite = ({ line }) => !/^(GET|TRY) |selfsubjectreviews|\/leases|kubectl-cozy-journal/.test(line);
     let kills = 0;
     for (let exit; exit !== 0; kills++) {
       await sandbox.cozy('migrate run --to 57 --yes');

@@ -74,7 +74,7 @@ function likeChangesView(changes: readonly ShownChange[], wide: boolean): Text[]
       const fields = set[0]?.fields ?? [];
       return [
         ...set.map(({ change }) => ['    ', change.object, common ? '' : why(change.reason)]),
-        ...(fields.length && set.length > 1 ? [dim(`      these ${set.length} with`)] : []),
+        ...(fields.length && set.length > 1 ? [dim(`      each of these ${set.length} with`)] : []),
         ...fieldLines(fields, '        ', wide),
       ];
     }),

@@ -55,7 +55,7 @@ function withoutEmptyMaps(root: unknown, before: JsonObject, path: Path): unknow
 
 /** Puts back the fields that an update changed, and no others. Each must hold what was written, or the old value. */
 export function reverseUpdate(edit: Edit & { subresource?: 'status' }, current: Observed, reason: string): Decision {
-  const written = fieldsOf(edit).filter(({ path, from }) => !holds(at(current, path), from));
+  const written = fieldsOf(edit).filter(({ path, from }) => !isDeepStrictEqual(at(current, path), from));
   const edited = written.filter(
     ({ path, to }) => !holds(at(current, path), to) || !listsKeptTheirLength(current, edit.after, path),
   );

@@ -13,7 +13,8 @@ const title = ({ slot, name }: Pick<Slot, 'slot' | 'name'>): Text => strong(`${s
 
 function stepSummary({ step: { mode, image, followsJob }, changes, blockers }: PlannedStep): Text {
   if (mode === 'hole') return dim('this release has no migration of this number');
-  if (mode === 'native') return changes.length || blockers.length ? '' : dim('nothing to change');
+  if (mode === 'native' && blockers.length) return bad('blocked: see below');
+  if (mode === 'native') return changes.length ? '' : dim('nothing to change');
   if (followsJob) return 'delegated: its Job is already running, and will be followed';
   return image ? `delegated to a Job with cluster-admin, on ${image}` : ['delegated, but ', bad('there is no image')];
 }
