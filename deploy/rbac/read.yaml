@@ -118,6 +118,22 @@ rules:
     resources: [etcds]
     resourceNames: [cozy-default-etcd]
     verbs: [get]
+  # The checks leftovers, backups and certificates.
+  - apiGroups: [backups.cozystack.io]
+    resources: [plans]
+    verbs: [list]
+  - apiGroups: [batch]
+    resources: [cronjobs]
+    verbs: [list]
+  - apiGroups: [cert-manager.io]
+    resources: [certificates]
+    verbs: [list]
+  - apiGroups: [postgresql.cnpg.io]
+    resources: [backups, scheduledbackups]
+    verbs: [list]
+  - apiGroups: [velero.io]
+    resources: [backupstoragelocations]
+    verbs: [list]
   # The release rules of platform check, and platform impact.
   - apiGroups: ['']
     resources: [configmaps]
@@ -158,7 +174,7 @@ rules:
   - apiGroups: [source.extensions.fluxcd.io]
     resources: [artifactgenerators]
     verbs: [list]
-  # extension why, below the releases. Operators' own kinds are in grants/read-apps.yaml.
+  # extension why, and the checks webhooks and api-services. Operators' own kinds are in grants/read-apps.yaml.
   - apiGroups: ['']
     resources: [events]
     verbs: [list]

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { checkNode } from '../../src/lib/checks/node/index.ts';
+import { checkNode, NODE_CHECKS } from '../../src/lib/checks/node/index.ts';
 import { checkPlatform, PLATFORM_CHECKS } from '../../src/lib/checks/platform/index.ts';
 import { connect } from '../support/connect.ts';
 import { useSandbox } from '../support/hooks.ts';

@@ -152,6 +152,14 @@ describe('deploy/rbac: the reading role', () => {
     await sandbox.store.create(
       ...['Kafka', 'FoundationDB', 'MariaDB'].map((kind) => app(kind, `tenant-shop/${kind.toLowerCase()}`)),
     );
+    // What is read only where there is a backup schedule, or a claim without its app.
+    await sandbox.store.create(
+      object('ScheduledBackup', 'tenant-shop/nightly', { spec: { schedule: '@daily' } }),
+      object('PersistentVolumeClaim', 'tenant-shop/left', {
+        labels: { 'cnpg.io/cluster': 'gone' },
+        spec: boundClaim('t/any').spec,
+      }),
+    );
     await readInFull('platform check --to v1.8.0 --skip migrations', 'platform impact --to v1.7.3');
     // A snapshot has a grant and a test of its own.
     const readers = commands

@@ -6,7 +6,6 @@ const dashboard = { ...cluster, ...noStatus };
 
 const GROUPS = {
   'apps.foundationdb.org/v1beta2': { FoundationDBCluster: {} },
-  'backups.cozystack.io/v1alpha1': { BackupJob: {} },
   'bootstrap.cluster.x-k8s.io/v1beta1': { KubeadmConfig: {}, KubeadmConfigTemplate: noStatus },
   'cdi.kubevirt.io/v1beta1': { DataVolume: {} },
   'cert-manager.io/v1': { Certificate: {} },
@@ -52,7 +51,7 @@ const GROUPS = {
   'operator.victoriametrics.com/v1': { VLCluster: {} },
   'operator.victoriametrics.com/v1beta1': { VLogs: { plural: 'vlogs' }, VMCluster: {} },
   'piraeus.io/v1': { LinstorSatellite: cluster },
-  'postgresql.cnpg.io/v1': { Cluster: {} },
+  'postgresql.cnpg.io/v1': { Backup: {}, Cluster: {}, ScheduledBackup: {} },
   'rabbitmq.com/v1beta1': { RabbitmqCluster: {} },
   'source.extensions.fluxcd.io/v1beta1': { ArtifactGenerator: {} },
   'source.toolkit.fluxcd.io/v1': {
@@ -66,6 +65,9 @@ const GROUPS = {
   'strategy.backups.cozystack.io/v1alpha1': { Etcd: { ...cluster, ...noStatus } },
   'tuppr.home-operations.com/v1alpha1': { KubernetesUpgrade: cluster },
   'upgrade.cattle.io/v1': { Plan: {} },
+  'velero.io/v1': { BackupStorageLocation: noStatus },
+  // Last, so that a bare `Plan` is the one above.
+  'backups.cozystack.io/v1alpha1': { BackupJob: {}, Plan: {} },
 };
 
 export const CUSTOM_KINDS = Object.entries(GROUPS).flatMap(([apiVersion, kinds]) =>

@@ -16,6 +16,8 @@ export interface Extras {
   tell?: 'operator' | 'tenant';
   /** It only waits for something else that is broken, so it is shown after its causes. */
   waiting?: true;
+  /** The size of a claim, as a decimal. */
+  bytes?: string;
 }
 
 /** What a check says of all its findings that have one reason. */

@@ -70,7 +70,7 @@ function commandLine(args: string, { releasesFile }: RunOptions): string {
 }
 
 function reported(finding: CheckFinding, accepted: string | undefined, options: RunOptions): ReportedFinding {
-  const { object, verdict, reason, message, tell, waiting, related, kubectl } = finding;
+  const { object, verdict, reason, message, tell, waiting, bytes, related, kubectl } = finding;
   return {
     object,
     verdict,
@@ -79,6 +79,7 @@ function reported(finding: CheckFinding, accepted: string | undefined, options: 
     message: maskUrls(message),
     ...(tell && { tell }),
     ...(waiting && { waiting }),
+    ...(bytes && { bytes }),
     ...(related && { related: related.toSorted() }),
     ...(kubectl && { command: commandLine(kubectl, options) }),
     ...(accepted && { accepted }),

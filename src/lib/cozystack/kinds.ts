@@ -3,7 +3,9 @@ import { defineKind } from '../kube/kinds.ts';
 
 export const ApplicationDefinition = defineKind('cozystack.io/v1alpha1', 'ApplicationDefinition');
 export const ArtifactGenerator = defineKind('source.extensions.fluxcd.io/v1beta1', 'ArtifactGenerator');
+export const BackupJob = defineKind('backups.cozystack.io/v1alpha1', 'BackupJob');
 export const BucketClaim = defineKind('objectstorage.k8s.io/v1alpha1', 'BucketClaim');
+export const Certificate = defineKind('cert-manager.io/v1', 'Certificate');
 export const DataVolume = defineKind('cdi.kubevirt.io/v1beta1', 'DataVolume');
 export const ExternalArtifact = defineKind('source.toolkit.fluxcd.io/v1', 'ExternalArtifact');
 export const GitRepository = defineKind('source.toolkit.fluxcd.io/v1', 'GitRepository', 'gitrepositories');

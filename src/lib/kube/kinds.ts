@@ -33,6 +33,7 @@ export const APIService = defineKind('apiregistration.k8s.io/v1', 'APIService');
 export const ClusterRole = defineKind('rbac.authorization.k8s.io/v1', 'ClusterRole');
 export const ClusterRoleBinding = defineKind('rbac.authorization.k8s.io/v1', 'ClusterRoleBinding');
 export const ConfigMap = defineKind('v1', 'ConfigMap');
+export const CronJob = defineKind('batch/v1', 'CronJob');
 export const CustomResourceDefinition = defineKind('apiextensions.k8s.io/v1', 'CustomResourceDefinition');
 export const DaemonSet = defineKind('apps/v1', 'DaemonSet');
 export const Deployment = defineKind('apps/v1', 'Deployment');
@@ -76,6 +77,7 @@ export const BUILT_IN_KINDS: readonly Kind[] = [
   ClusterRole,
   ClusterRoleBinding,
   ConfigMap,
+  CronJob,
   CustomResourceDefinition,
   DaemonSet,
   Deployment,

@@ -5,10 +5,14 @@ import type { Baseline } from '../baseline/objects.ts';
 import { refuseSameFile, saveBaseline } from '../baseline/save.ts';
 import { RELEASE_RULES } from '../rules/index.ts';
 import { type Results, runChecks, type RunOptions } from '../run.ts';
+import { apiServices } from './api-services.ts';
+import { backups } from './backups.ts';
 import { baseline } from './baseline.ts';
+import { certificates } from './certificates.ts';
 import { type Given, type PlatformCheck, PlatformContext } from './context.ts';
 import { etcdWaiver } from './etcd-waiver.ts';
 import { helmHistory } from './helm-history.ts';
+import { leftovers } from './leftovers.ts';
 import { linstor } from './linstor.ts';
 import { migrations } from './migrations.ts';
 import { nodes } from './nodes.ts';
@@ -23,6 +27,7 @@ import { sources } from './sources.ts';
 import { stamp } from './stamp.ts';
 import { vms } from './vms.ts';
 import { volumes } from './volumes.ts';
+import { webhooks } from './webhooks.ts';
 
 export const PLATFORM_CHECKS: readonly PlatformCheck[] = [
   path,
@@ -41,6 +46,11 @@ export const PLATFORM_CHECKS: readonly PlatformCheck[] = [
   migrations,
   linstor,
   ovn,
+  leftovers,
+  backups,
+  certificates,
+  webhooks,
+  apiServices,
   baseline,
   ...RELEASE_RULES,
 ];

@@ -8,8 +8,8 @@ import { judged, warn } from '../check.ts';
 import { describe } from '../kubectl.ts';
 import type { PlatformCheck } from './context.ts';
 
-const NEEDED_TO_ROLL =
-  /^(pods|((requests|limits)\.)?(cpu|memory)|(.+\.storageclass\.storage\.k8s\.io\/)?(requests\.storage|persistentvolumeclaims))$/;
+export const STORAGE_QUOTA = /^(.+\.storageclass\.storage\.k8s\.io\/)?(requests\.storage|persistentvolumeclaims)$/;
+const COMPUTE_QUOTA = /^(pods|((requests|limits)\.)?(cpu|memory))$/;
 
 function isNearlyFull(usedText: string, hardText: string): boolean {
   const [used, hard] = [parseQuantity(usedText), parseQuantity(hardText)];
@@ -21,7 +21,9 @@ export function judgeQuota(quota: KubeObject) {
   const full = Object.keys(recordAt(quota, 'status', 'hard') ?? {}).flatMap((resource) => {
     const used = stringAt(quota, 'status', 'used', resource) ?? '0';
     const hard = stringAt(quota, 'status', 'hard', resource) ?? '0';
-    return NEEDED_TO_ROLL.test(resource) && isNearlyFull(used, hard) ? [`${used} of ${hard} ${resource}`] : [];
+    return (COMPUTE_QUOTA.test(resource) || STORAGE_QUOTA.test(resource)) && isNearlyFull(used, hard)
+      ? [`${used} of ${hard} ${resource}`]
+      : [];
   });
   return full.length ? warn('nearly-full', quota, `uses ${full.join(', ')}`, { kubectl: describe(quota) }) : undefined;
 }

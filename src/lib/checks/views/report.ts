@@ -8,7 +8,18 @@ import { badge, findingsView, TONES } from './findings.ts';
 
 const MOST_FOLDED = 6;
 /** What these find is often the cause of what the others find, and each of what those after it find. */
-const CAUSES = ['path', 'nodes', 'ovn', 'linstor', 'api-services', 'webhooks', 'sources', 'stamp', 'releases'];
+const CAUSES = [
+  'path',
+  'nodes',
+  'ovn',
+  'linstor',
+  'certificates',
+  'api-services',
+  'webhooks',
+  'sources',
+  'stamp',
+  'releases',
+];
 
 /** What was checked. */
 interface Subject {

@@ -1,12 +1,10 @@
 import { valueAt } from '../../../base/json.ts';
-import { defineKind } from '../../../kube/kinds.ts';
+import { BackupJob } from '../../../cozystack/kinds.ts';
 import { phaseOf } from '../../../kube/objects.ts';
 import { list } from '../../../kube/reader.ts';
 import { alsoInV166, has } from '../../platform/upgrade-path.ts';
 import { isStore } from '../seaweedfs.ts';
 import { type Entry, isOn, runsTalos } from './entry.ts';
-
-const BackupJob = defineKind('backups.cozystack.io/v1alpha1', 'BackupJob');
 
 export const V1_7: readonly Entry[] = [
   {

@@ -1,7 +1,7 @@
 // What would stop an adoption half-way, found before the Job is made.
 import { numberAt, valueAt } from '../../../../base/json.ts';
 import { findSnapshotObstacle } from '../../../../cozystack/etcd-snapshot.ts';
-import { LegacyEtcdCluster } from '../../../../cozystack/kinds.ts';
+import { Certificate, LegacyEtcdCluster } from '../../../../cozystack/kinds.ts';
 import { defineKind, Deployment, Pod } from '../../../../kube/kinds.ts';
 import { idFor, idOf, isTrue, type Observed } from '../../../../kube/objects.ts';
 import { find, list, type Reader } from '../../../../kube/reader.ts';
@@ -9,7 +9,6 @@ import { type Finding, finding } from '../../../../report/finding.ts';
 import { isEtcdSnapshotWaived } from '../../job/waiver.ts';
 import { CERTIFICATES, fault } from './after.ts';
 
-const Certificate = defineKind('cert-manager.io/v1', 'Certificate');
 const LEGACY_BACKUP_KINDS = ['EtcdBackupSchedule', 'EtcdBackup'].map((kind) =>
   defineKind(LegacyEtcdCluster.apiVersion, kind),
 );
