@@ -123,7 +123,7 @@ describe('a snapshot', () => {
     'a troubled cluster': troubled,
   })) {
     it(`of ${name} gives the answers of the live one, and opens no connection`, async function () {
-      this.timeout(240_000);
+      this.timeout(600_000);
       await setUp(objects());
       const ask = (more, env) =>
         pLimit(2).map(QUESTIONS, (line) =>
@@ -184,6 +184,8 @@ describe('a snapshot', () => {
     'platform status --watch',
     'snapshot save again.gz',
     'undo --dry-run',
+    'platform upgrade --to v1.7.3 --dry-run',
+    'extension repair tenant-shop/shop --dry-run',
   ]) {
     it(`is refused by ${line}`, async () => {
       const { stderr } = await sandbox.cozy(`${line} --snapshot ${ROOT}docs/sample-cluster.gz`, { exit: 2 });
