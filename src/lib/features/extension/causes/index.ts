@@ -3,7 +3,7 @@ import { groupBy, indexBy } from '../../../base/collections.ts';
 import { HelmRelease, WorkloadMonitor } from '../../../cozystack/kinds.ts';
 import type { Health } from '../../../health/state.ts';
 import type { Rendered } from '../../../helm/manifest.ts';
-import { defineKind, Namespace } from '../../../kube/kinds.ts';
+import { Namespace } from '../../../kube/kinds.ts';
 import { groupOf, placeOf } from '../../../kube/objects.ts';
 import type { ListedRelease } from '../inventory.ts';
 import type { Reading } from '../reading.ts';
@@ -45,7 +45,7 @@ async function absencesOf({ parts, scope }: Means, { part, installed }: ScopedRe
   const absenceOf = async (object: Rendered): Promise<Lead[]> => {
     const [found, served] = await Promise.all([parts.find(object, object), parts.served(object)]);
     if (!found.ok || found.value || !served.ok) return [];
-    const kind = served.value ?? { ...defineKind(object.apiVersion, object.kind), namespaced: true };
+    const kind = served.value ?? { ...object, plural: object.kind.toLowerCase(), namespaced: true };
     const subject = subjectOf(kind, kind.namespaced ? object : { name: object.name });
     const message = `is in the installed manifest, and ${served.value ? 'does not exist' : 'its kind is not served'}`;
     const fault = { subject, cause: 'missing', message, renderedBy: placeOf(part) } as const;
