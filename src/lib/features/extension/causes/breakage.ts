@@ -1,4 +1,5 @@
 // What is broken in the scope's namespaces, and where each of those objects leads.
+import pLimit from 'p-limit';
 import { groupBy, indexBy, memoize } from '../../../base/collections.ts';
 import { DataVolume } from '../../../cozystack/kinds.ts';
 import { VirtualMachine } from '../../../cozystack/kubevirt.ts';
@@ -25,6 +26,9 @@ export const WORKLOAD_KINDS = [
 
 /** A pod that has just become unready is probably starting or stopping. */
 const GRACE_MS = 5 * 60_000;
+
+/** Objects that are followed side by side. Thousands at once would only hold memory while they wait for the same lists. */
+export const AT_ONCE = 64;
 
 export interface Broken {
   part: Part;
@@ -145,7 +149,7 @@ export class Breakage {
       .flatMap((pod) => pod.owners.filter(({ kind }) => kind === Job.kind).map(({ uid }) => ({ uid, pod })));
     const podsOfJobs = groupBy(ofJobs, ({ uid }) => uid);
     const isBroken = await this.#judge(all, ({ uid }) => podsOfJobs.has(uid));
-    const found = await Promise.all(all.filter(isBroken).map((part) => this.#place(part)));
+    const found = await pLimit(AT_ONCE).map(all.filter(isBroken), (part) => this.#place(part));
     // A hook that failed once stays, also when its release has recovered.
     const failedHooks = found.filter(({ part }) => part.job === 'failed');
     const stale = new Set(

@@ -1,4 +1,5 @@
 // Looks below the HelmReleases: a release can be Ready while its database is down, and a failed one seldom says why.
+import pLimit from 'p-limit';
 import { groupBy, indexBy } from '../../../base/collections.ts';
 import { HelmRelease, WorkloadMonitor } from '../../../cozystack/kinds.ts';
 import type { Health } from '../../../health/state.ts';
@@ -9,7 +10,7 @@ import type { ListedRelease } from '../inventory.ts';
 import type { Reading } from '../reading.ts';
 import { isNamed, isNarrow } from '../selection.ts';
 import { Belonging } from './belonging.ts';
-import { Breakage, type Means } from './breakage.ts';
+import { AT_ONCE, Breakage, type Means } from './breakage.ts';
 import { causesOf, type Lead, subjectOf, type TracedCause } from './cause.ts';
 import { Deletions } from './deletion.ts';
 import { Examination } from './examination.ts';
@@ -120,7 +121,9 @@ export async function lookBelow(
   const namespaces = isOpen ? await deletedNamespaces(means, selection.namespace) : [];
   const releases = [...scope.releases.values()];
   const found = await Promise.all([
-    ...releases.map(leadsOf),
+    pLimit(AT_ONCE)
+      .map(releases, leadsOf)
+      .then((all) => all.flat()),
     ...namespaces.map((namespace) => deletions.leadsFrom(namespace, [namespace.id])),
     ...untraced.map((one) => breakage.leadsFrom(one, [])),
   ]);
