@@ -4,6 +4,9 @@ import chalk from 'chalk';
 
 /** What a scene has to work with: the sandbox, a voice, and commands that run in front of the user. */
 export class Stage {
+  /** More environment variables for the scene's commands. */
+  variables = {};
+
   constructor(sandbox) {
     this.sandbox = sandbox;
     this.store = sandbox.store;
@@ -11,7 +14,7 @@ export class Stage {
 
   get env() {
     const { TERM, NO_COLOR } = process.env;
-    return { ...this.sandbox.env, TERM, NO_COLOR };
+    return { ...this.sandbox.env, ...this.variables, TERM, NO_COLOR };
   }
 
   say(text) {

@@ -1,7 +1,9 @@
 // Whole upgrades of a small Cozystack: on stand-ins, or on the real programs with KUBECTL_COZY_CONTROLLERS.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
+import { Account, manifestFile } from '../deploy/account.ts';
 import { eventually } from '../support/eventually.ts';
+import { object } from '../support/objects.ts';
 import { database, tenantCluster } from '../support/platform/index.ts';
 import { FUTURE, migrationsImage } from '../support/platform/releases.ts';
 import { PLATFORM, reasonsOf, STATE, useScene } from './support.ts';
@@ -214,5 +216,23 @@ describe('platform upgrade', function () {
       (await containerOf(OPERATOR)).env.map(({ value }) => value),
       [FUTURE, 'api.internal'],
     );
+  });
+
+  it("waits for the user's own tool, not for one that keeps the old digest, and needs only its role", async () => {
+    const platform = await scene.install({ by: 'manifest', apps: [tenantCluster()] });
+    await sandbox.store.create(object('Namespace', 'cozy-public'));
+    await Account.of(sandbox, 'platform-upgrade');
+    const shared = ['read', 'migrate', 'grants/read-secrets', 'grants/migrate-secrets'];
+    await sandbox.kubectl(['create', ...shared.flatMap((name) => ['-f', manifestFile(`rbac/${name}`)])]);
+    const flags = '--to v1.7.3 --as system:serviceaccount:cozy-system:kubectl-cozy-platform-upgrade';
+    const install = async (set) => sandbox.kubectl('apply -f -', { input: await platform.manifest('v1.7.3', set) });
+    await upgrade(`${flags} --until hold`);
+    await install([`cozystackOperator.platformSourceRef=digest=${platform.releases['v1.6.2'].digest}`]);
+    assert.match((await upgrade(`${flags} --timeout 5s`, { exit: 1 })).stderr, /still has the old digest/);
+    await expect({ ...HELD, stamp: 54 });
+
+    await install();
+    await upgrade(flags);
+    await expect(ARRIVED);
   });
 });

@@ -1,7 +1,8 @@
 // Whether each release runs the chart that its artifact holds now. An unchanged chart keeps its digest, so not all move.
 import { sortBy } from '../../base/collections.ts';
 import { ExternalArtifact, HelmRelease, Package } from '../../cozystack/kinds.ts';
-import { PLATFORM_NAMESPACE, PLATFORM_RELEASE } from '../../cozystack/platform.ts';
+import { PLATFORM_NAMESPACE } from '../../cozystack/platform.ts';
+import { platformReleaseId } from '../../cozystack/suspension.ts';
 import { idFor, type KubeObject } from '../../kube/objects.ts';
 import type { Reader } from '../../kube/reader.ts';
 import { type Finding, finding } from '../../report/finding.ts';
@@ -13,7 +14,7 @@ import type { Health } from '../state.ts';
 import { troubleOf } from '../trouble.ts';
 import { awaited, failed, type Layer, layerOf, type Pending } from './layer.ts';
 
-export const PLATFORM_RELEASE_ID = idFor(HelmRelease, { namespace: PLATFORM_NAMESPACE, name: PLATFORM_RELEASE });
+export const PLATFORM_RELEASE_ID = platformReleaseId(PLATFORM_NAMESPACE);
 /** The reason of a release whose new chart is built, and not yet applied. */
 export const OLD_CHART = 'old-chart';
 

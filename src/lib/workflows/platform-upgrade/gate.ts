@@ -4,11 +4,13 @@ import { checkPlatform, type PlatformReport } from '../../checks/platform/index.
 import { readRollUnderWay, rollBlockers } from '../../cozystack/maintenance.ts';
 import { PLATFORM_NAMESPACE } from '../../cozystack/platform.ts';
 import { readPlatformRelease } from '../../cozystack/suspension.ts';
+import { readNodeUpgrades } from '../../features/upgrade/in-progress.ts';
 import { PLATFORM_RELEASE_ID } from '../../health/arrival/releases.ts';
 import { judgeReleases } from '../../health/release-reader.ts';
 import { releaseStatusOf } from '../../health/release-status.ts';
 import { troubleOf } from '../../health/trouble.ts';
-import type { Reader } from '../../kube/reader.ts';
+import { Node } from '../../kube/kinds.ts';
+import { list, type Reader } from '../../kube/reader.ts';
 import { type Finding, finding } from '../../report/finding.ts';
 import { foreignSuspension } from './hold.ts';
 import type { UpgradeRequest } from './request.ts';
@@ -49,10 +51,11 @@ function findingsOf({ checks }: PlatformReport, wanted: 'fail' | 'warn'): Findin
 }
 
 export async function readGate(reader: Reader, { cluster, to, table, checks }: UpgradeRequest): Promise<Gate> {
-  const [{ report }, platform, roll] = await Promise.all([
+  const [{ report }, platform, roll, nodeUpgrades] = await Promise.all([
     checkPlatform(cluster, { to, table }, checks),
     platformBlockers(reader),
     readRollUnderWay(reader),
+    list(reader, Node).then((nodes) => readNodeUpgrades(reader, nodes)),
   ]);
   checks.accepted?.warnOfIdle(checks.reporter);
   const unknown = report.checks
@@ -61,6 +64,6 @@ export async function readGate(reader: Reader, { cluster, to, table, checks }: U
       ...finding('unknown', null, `the check ${id} could not be made: ${summary}`),
       check: id,
     }));
-  const blockers = [...platform, ...rollBlockers(roll), ...unknown, ...findingsOf(report, 'fail')];
+  const blockers = [...platform, ...rollBlockers(roll), ...nodeUpgrades, ...unknown, ...findingsOf(report, 'fail')];
   return { report, blockers, warnings: findingsOf(report, 'warn') };
 }

@@ -3,6 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { recordAt } from '../../base/json.ts';
 import { hasEchoed, raiseBarrier } from '../../cozystack/barrier.ts';
+import { readHook } from '../../cozystack/hook.ts';
 import { isSuspended, PLATFORM_NAMESPACE } from '../../cozystack/platform.ts';
 import { isSuspendedByPlugin, readPlatformRelease, resume, SUSPENDED } from '../../cozystack/suspension.ts';
 import { whyChartsMayBeNew } from '../../features/migrate/starting-point.ts';
@@ -43,9 +44,9 @@ export async function whyChartsAreIn(reader: Reader, state: UpgradeState): Promi
     const release = await readPlatformRelease(reader, PLATFORM_NAMESPACE);
     if (release && !isSuspended(release)) return 'the platform release was resumed';
   }
-  // Before the installer has changed, and once it is back, a new revision is one of the old chart.
-  const isOldChart = !held || stage === 'hold' || (stage === 'abort' && !operations.length);
-  return isOldChart ? undefined : whyChartsMayBeNew(reader, PLATFORM_NAMESPACE, held);
+  const hook = await readHook(reader, PLATFORM_NAMESPACE);
+  if (hook && hook.metadata.uid !== state.oldHook) return "the new chart's hook has run";
+  return held && operations.length ? whyChartsMayBeNew(reader, PLATFORM_NAMESPACE, held) : undefined;
 }
 
 export class Hold {

@@ -27,6 +27,9 @@ import { isSameRelease, wishOf } from './wish.ts';
 
 export const UPGRADE_LOCK = { ...migrationLock(PLATFORM_NAMESPACE), retake: true };
 
+/** It has advice of its own: the usual one says that the old charts still run. */
+class LetInEarly extends Hopeless {}
+
 class Upgrade {
   readonly #hold: Hold;
   readonly #state: UpgradeState;
@@ -59,7 +62,8 @@ class Upgrade {
         if (next && comesBefore(state.stage, next)) await saveState(run, state, { stage: next });
       } catch (error) {
         agenda.results.set(stage, 'failed');
-        throw this.#begun ? withAdvice(error, stopAdvice(state, stage, course.migrations.stamp)) : error;
+        if (!this.#begun || error instanceof LetInEarly) throw error;
+        throw withAdvice(error, stopAdvice(state, stage, course.migrations.stamp));
       }
       run.reporter.endProgress();
       agenda.results.set(stage, known ?? 'done');
@@ -90,8 +94,8 @@ class Upgrade {
     const { run } = this;
     const state = this.#state;
     await this.#hold.secure();
-    // Until the installer changes, a new revision is one of the old chart, and no obstacle to going back.
-    if (state.held && state.stage !== 'hold') return;
+    // Once a migration has run, any later revision is an obstacle to undoing it.
+    if (state.operations.length) return;
     await saveState(run, state, { held: await readStartingPoint(run.reader, PLATFORM_NAMESPACE, state.stamp) });
   }
 
@@ -134,6 +138,9 @@ class Upgrade {
     // Migrations can take an hour, and resuming is safe only if what `fetch` found still holds.
     if (this.course.todo.includes('hold') && this.course.migrations.steps.length) await this.fetch();
     await this.#hold.lift();
+    // Whether or not that can be noted, the way back has ended.
+    this.#state.stage = 'rollout';
+    await saveState(this.run, this.#state);
   }
 
   rollout(): Promise<void> {
@@ -151,10 +158,9 @@ class Upgrade {
     if (target === undefined || !(await havePackagesMoved(reader, this.#state))) return;
     const { version } = await readStamp(reader, PLATFORM_NAMESPACE);
     if ((version ?? 0) >= target) return;
-    this.#state.irreversible ??= 'the arrival of new charts';
-    throw new Hopeless(`the new charts were let in while the stamp is at ${version ?? 'nothing'}, not ${target}`, {
+    throw new LetInEarly(`the new charts were let in while the stamp is at ${version ?? 'nothing'}, not ${target}`, {
       details: ['Something resumed the platform release. Charts may be meeting objects that are not migrated.'],
-      next: 'Run the migrations at once, by themselves.',
+      next: 'Run the migrations at once, by themselves. Then run this command again.',
       commands: [kubectl('cozy migrate run')],
     });
   }

@@ -1,6 +1,5 @@
 // What the way back would do, and whether there still is one.
 import { attempt } from '../../../base/errors.ts';
-import { hookBlockers, readHook } from '../../../cozystack/hook.ts';
 import { PLATFORM_NAMESPACE } from '../../../cozystack/platform.ts';
 import { readStamp } from '../../../cozystack/stamp.ts';
 import { readPlatformRelease } from '../../../cozystack/suspension.ts';
@@ -27,7 +26,6 @@ const namespace = PLATFORM_NAMESPACE;
 
 export interface Restoration {
   summary: string;
-  actions: string[];
   blockers: Finding[];
   carryOut(run: Run): Promise<void>;
 }
@@ -49,22 +47,22 @@ async function planRewind(
   { backupFolder, skipBlocked }: Means,
   state: UpgradeState,
 ): Promise<MigrationsBack> {
-  const refused = (...blockers: Finding[]) => ({ stages: [], warnings: [], blockers });
+  const nothingBut = (...blockers: Finding[]) => ({ stages: [], warnings: [], blockers });
   const unrecorded = (at: number | null) =>
     forwardOnly(
       stampId(namespace),
       `something other than this upgrade has moved it from ${state.stamp ?? 'nothing'} to ${at ?? 'nothing'}; if that was "migrate run", undo it first`,
     );
   if (!state.operations.length) {
-    const [{ version }, hook] = await Promise.all([readStamp(reader, namespace), readHook(reader, namespace)]);
-    return refused(...(version === state.stamp ? await hookBlockers(reader, hook) : [unrecorded(version)]));
+    const { version } = await readStamp(reader, namespace);
+    return version === state.stamp ? nothingBut() : nothingBut(unrecorded(version));
   }
   const history = await readHistory(backupFolder, await readClusterId(reader));
   const entries = history.entries.filter(({ id }) => state.operations.includes(id));
   const missing = state.operations.filter((id) => !entries.some((entry) => entry.id === id));
   if (missing.length) {
     const whereabouts = `is not in ${backupFolder}; pass the --backup-dir of that run, on its machine or copied from there`;
-    return refused(
+    return nothingBut(
       ...missing.map((id) =>
         forwardOnly(
           null,
@@ -81,8 +79,8 @@ async function planRewind(
   });
   // Half of the migrations under the old charts is no way back, so --skip-blocked does not excuse these.
   const irreversible = [...back.blockers, ...back.warnings].find(({ reason }) => reason === 'irreversible');
-  if (irreversible) return refused(forwardOnly(null, irreversible.message.replace(/;.*/, '')));
-  return back.rewind.to === state.stamp ? back : refused(unrecorded(back.rewind.to));
+  if (irreversible) return nothingBut(forwardOnly(null, irreversible.message.replace(/;.*/, '')));
+  return back.rewind.to === state.stamp ? back : nothingBut(unrecorded(back.rewind.to));
 }
 
 async function planRestoration(
@@ -92,7 +90,7 @@ async function planRestoration(
 ): Promise<Restoration | undefined> {
   const { installer, before, from, stage } = state;
   const isBack = isSameRelease(live, before);
-  const plain = { actions: [], blockers: [] };
+  const plain = { blockers: [] };
   if (isBack && (installer.way !== 'helm' || stage === 'hold')) return undefined;
   const edit = (run: Run, announced = false) =>
     editOperator(run, before, `ask for ${from} again`, { ...INSTALLER_STAGE, announced });
@@ -112,7 +110,6 @@ async function planRestoration(
   if (isBack && newest?.status === 'deployed') return undefined;
   return {
     summary: `Roll ${release.title} back to revision ${installer.revision}`,
-    actions: [release.rollbackAction(installer.revision)],
     blockers: history.ok ? [] : [finding('installer', null, history.error.message)],
     async carryOut(run) {
       await release.rollBack(run, installer.revision);
@@ -152,7 +149,7 @@ export async function previewAbort(reader: Reader, means: Means): Promise<Previe
   const canSkip = stages.some(({ blockers }) => blockers.length);
   return {
     agenda: { state, rewind, restoration, results: new Map() },
-    stages: [{ stage: INSTALLER_STAGE, changes, actions: restoration?.actions }, ...stages],
+    stages: [{ stage: INSTALLER_STAGE, changes }, ...stages],
     question: `Go back to ${state.from}?`,
     blockers: [
       ...foreignSuspension(await readPlatformRelease(reader, namespace)),

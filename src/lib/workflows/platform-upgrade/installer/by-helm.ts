@@ -127,7 +127,7 @@ async function plan(
     state: { ...state, hasValues: request.values !== undefined },
     wish,
     summary: `${isPending ? `Roll back the interrupted upgrade of ${release.title}, then upgrade it` : common.summary} with ${shown}`,
-    actions: [...(isPending ? [release.rollbackAction(revision)] : []), action],
+    actions: [action],
     blockers: renderBlockers(operator, wish, [before, ...(installed ? [wishOf(installed)] : [])], values, to),
     warnings: newest?.revision === revision ? editWarnings(operator, installed) : [],
     async carryOut(run) {

@@ -1,12 +1,13 @@
 // The installer's Helm release, through the user's own helm.
+import { isDeepStrictEqual } from 'node:util';
 import { Failure } from '../../../base/errors.ts';
 import { sortBy } from '../../../base/collections.ts';
 import { isList, numberAt, parseJson, stringAt } from '../../../base/json.ts';
 import type { Helm } from '../../../helm/program.ts';
-import { isUnderWay, type Revision } from '../../../helm/revisions.ts';
+import type { Revision } from '../../../helm/revisions.ts';
 import { parseDocuments } from '../../../input/documents.ts';
 import type { KubeObject } from '../../../kube/objects.ts';
-import type { Run } from '../../../operation/operation.ts';
+import type { Run, Stage } from '../../../operation/operation.ts';
 import { isOperator } from '../wish.ts';
 import { INSTALLER_STAGE } from './installer.ts';
 
@@ -59,26 +60,26 @@ export class InstallerRelease {
   }
 
   upgrade(run: Run, action: string, chart: string, values: readonly string[]): Promise<void> {
-    return this.#write(run, action, ['upgrade', this.name, chart, '--reset-values'], values);
-  }
-
-  rollbackAction(revision: number): string {
-    return `roll ${this.title} back to revision ${revision}`;
+    return this.#write(
+      run,
+      { stage: INSTALLER_STAGE, action },
+      ['upgrade', this.name, chart, '--reset-values'],
+      values,
+    );
   }
 
   /** That chart holds no data. It is also the one way past the pending revision of a helm that was killed. */
   rollBack(run: Run, revision: number): Promise<void> {
-    return this.#write(run, this.rollbackAction(revision), ['rollback', this.name, String(revision)], []);
+    // A plan that was saved before the kill cannot name it.
+    const stage = { ...INSTALLER_STAGE, announced: true };
+    const action = `roll ${this.title} back to revision ${revision}`;
+    return this.#write(run, { stage, action }, ['rollback', this.name, String(revision)], []);
   }
 
   /** Someone's helm may have been at work while the prompt was open. */
   async requireNewest(previewed: Revision | undefined): Promise<void> {
     const newest = (await this.history()).at(-1);
-    if (
-      newest?.revision === previewed?.revision &&
-      (!previewed || !isUnderWay(previewed) || newest?.status === previewed.status)
-    )
-      return;
+    if (isDeepStrictEqual(newest, previewed)) return;
     throw new Failure(`${this.title} has changed since the plan was shown`);
   }
 
@@ -93,12 +94,17 @@ export class InstallerRelease {
     return stringAt(metadata, 'applyMethod') === 'ssa' ? ['--force-conflicts'] : [];
   }
 
-  async #write(run: Run, action: string, args: readonly string[], values: readonly string[]): Promise<void> {
+  async #write(
+    run: Run,
+    { stage, action }: { stage: Stage; action: string },
+    args: readonly string[],
+    values: readonly string[],
+  ): Promise<void> {
     run.reporter.progress(`Running helm ${args[0] ?? ''} on ${this.namespace}/${this.name}`);
     // No revision is pruned, since the way back needs the one from before the upgrade.
     const flags = [`--namespace=${this.namespace}`, '--history-max=0', `--timeout=${Math.ceil(this.timeoutMs)}ms`];
     const all = [...args, ...flags, ...(await this.#conflictFlags())];
-    await run.act(INSTALLER_STAGE, action, ({ signal }) => this.helm.run(all, values, signal));
+    await run.act(stage, action, ({ signal }) => this.helm.run(all, values, signal));
     run.reporter.endProgress();
   }
 }
