@@ -4,7 +4,7 @@ import { database, Platform, REAL_CONTROLLERS, tenantCluster } from '../../test/
 export const title = 'The runbook: upgrade Cozystack from v1.6.2 to v1.7.3';
 
 const WORKERS =
-  'kubectl get machinedeployments,helmreleases -n tenant-shop -o custom-columns=KIND:.kind,NAME:.metadata.name,UID:.metadata.uid';
+  'kubectl get machinedeployments -n tenant-shop -o custom-columns=WORKERS:.metadata.name,UID:.metadata.uid';
 
 let platform;
 
@@ -26,7 +26,7 @@ export async function play(stage) {
   );
   await stage.run('kubectl cozy platform upgrade --to v1.7.3 --chart $MIRROR --yes');
 
-  stage.say('The release has arrived, and the same workers now have a release of their own.');
+  stage.say('The release has arrived, and the workers are the same as before.');
   await stage.run('kubectl cozy platform status --check');
   await stage.run(WORKERS);
 }

@@ -11,20 +11,17 @@ function absent(name: string): Pending {
   return awaited('missing', idFor(OCIRepository, { namespace: PLATFORM_NAMESPACE, name }), 'it does not exist');
 }
 
-function judge(repository: KubeObject, { digest, ref }: OperatorRequest): Pending | undefined {
-  const other = Object.entries(ref).find(([key, value]) => stringAt(repository, 'spec', 'ref', key) !== value);
-  if (other && digest === undefined)
-    return awaited('not-fetched', repository, `it does not yet ask for ${other.join(' ')}`);
+/** `writer` is what sets its `spec.ref`. A failure to pull what it asked for before says nothing of this release. */
+function judge(repository: KubeObject, { digest, ref }: OperatorRequest, writer: string): Pending | undefined {
+  const wanted = Object.entries(digest === undefined ? ref : { digest });
+  const [, other] = wanted.find(([key, value]) => stringAt(repository, 'spec', 'ref', key) !== value) ?? [];
+  if (other) return awaited('not-fetched', repository, `${writer} has not yet pointed it at ${shortDigest(other)}`);
   const cause = whyNotFetched(repository, digest);
-  // A failure to pull what it asked for before says nothing of this release.
-  const asksForIt = digest === undefined || stringAt(repository, 'spec', 'ref', 'digest') === digest;
-  return cause === undefined
-    ? undefined
-    : (asksForIt && isFailing(repository) ? failed : awaited)('not-fetched', repository, cause);
+  return cause === undefined ? undefined : (isFailing(repository) ? failed : awaited)('not-fetched', repository, cause);
 }
 
 export function judgeSource(source: KubeObject | undefined, request: OperatorRequest): Pending | undefined {
-  return source ? judge(source, request) : absent(PLATFORM_SOURCE);
+  return source ? judge(source, request, 'the operator') : absent(PLATFORM_SOURCE);
 }
 
 /** With a tag or a branch, the revision that `source` has fetched stands for the digest. */
@@ -34,7 +31,7 @@ export function judgePackages(
   request: OperatorRequest,
 ): Pending | undefined {
   if (!packages) return absent(PACKAGES_SOURCE);
-  const pending = judge(packages, request);
+  const pending = judge(packages, request, 'the platform chart');
   const [has, wanted] = [fetchedRevision(packages), fetchedRevision(source)];
   if (pending || request.digest !== undefined || (has !== undefined && has === wanted)) return pending;
   const message = `it has fetched ${shortDigest(has ?? 'nothing')}, and ${PLATFORM_SOURCE} ${shortDigest(wanted ?? 'nothing')}`;

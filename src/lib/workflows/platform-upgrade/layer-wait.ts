@@ -10,10 +10,9 @@ import { describeFinding, type Finding, finding } from '../../report/finding.ts'
 import { cutList } from '../../report/findings-view.ts';
 import { type Block, dim, plain, sections, type Text } from '../../report/text.ts';
 import { mendingOf } from './views/advice.ts';
-import { layersTable, pendingView, whatHolds } from './views/layers.ts';
+import { layersTable, livePendingView, pendingView, whatHolds } from './views/layers.ts';
 
 const MOST_TOLD = 20;
-const MOST_SHOWN = 4;
 
 export interface Reading {
   layers: readonly Layer[];
@@ -76,10 +75,7 @@ export class LayerWait {
       this.wayBack,
       clock,
       '',
-      ...sections(
-        this.layers.length ? [layersTable(this.layers)] : [],
-        pendingView(whatHolds(this.layers), false, MOST_SHOWN),
-      ),
+      ...sections(this.layers.length ? [layersTable(this.layers)] : [], livePendingView(whatHolds(this.layers))),
     ];
   }
 }

@@ -52,6 +52,7 @@ class Upgrade {
     const state = this.#state;
     await requireSameState(run, this.#begun ? state : undefined);
     if (this.#begun) await saveState(run, state, state.stage === 'abort' ? { stage: 'hold' } : {});
+    run.reporter.note('');
     for (const stage of course.todo) {
       const started = performance.now();
       const known = agenda.results.get(stage);

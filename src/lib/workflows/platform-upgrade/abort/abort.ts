@@ -81,6 +81,7 @@ async function goBack(
     },
   };
   run.openRecord();
+  run.reporter.note('');
   for (const stage of ABORT_STAGES) {
     const started = performance.now();
     try {

@@ -1,10 +1,12 @@
 // How far a release has come, for `platform status` and for the waits of an upgrade.
 import type { Layer, LayerName, Pending } from '../../../health/arrival/layer.ts';
 import { PLATFORM_RELEASE_ID } from '../../../health/arrival/releases.ts';
+import { describeFinding } from '../../../report/finding.ts';
 import { cutList } from '../../../report/findings-view.ts';
 import { bad, type Block, commandBlock, dim, good, NONE, table, type Text, warn } from '../../../report/text.ts';
 
 const MOST_PENDING = 8;
+const MOST_LIVE = 3;
 
 const MEANINGS: Record<LayerName, string> = {
   operator: 'the operator runs',
@@ -50,13 +52,21 @@ export function whatHolds(layers: readonly Layer[]): Pending[] {
   return [...all.filter(({ failed }) => failed), ...waits.filter(({ failed }) => !failed)];
 }
 
-export function pendingView(pending: readonly Pending[], wide: boolean, most = MOST_PENDING): Block[] {
-  const line = ({ object, message, failed }: Pending): Text => [
-    failed ? bad('Failing: ') : warn('Waiting: '),
-    `${object}: ${message}`,
-  ];
+const label = ({ failed }: Pending): Text => (failed ? bad('Failing: ') : warn('Waiting: '));
+
+export function pendingView(pending: readonly Pending[], wide: boolean): Block[] {
+  const line = (one: Pending): Text => [label(one), describeFinding(one)];
   const commands = pending.flatMap((one) => one.commands ?? []);
-  return [...cutList(pending, wide, line, most), ...commands.map((command) => commandBlock(command))];
+  return [...cutList(pending, wide, line, MOST_PENDING), ...commands.map((command) => commandBlock(command))];
+}
+
+/** Lines that are redrawn are cut at the terminal's edge, so each message gets one of its own. */
+export function livePendingView(pending: readonly Pending[]): Block[] {
+  const rest = pending.length - MOST_LIVE;
+  return [
+    ...pending.slice(0, MOST_LIVE).flatMap((one) => [[label(one), one.object], `  ${one.message}`]),
+    ...(rest > 0 ? [dim(`… and ${rest} more`)] : []),
+  ];
 }
 
 export function leftBehindView(layers: readonly Layer[], wide: boolean): Block[] {

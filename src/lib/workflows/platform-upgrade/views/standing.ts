@@ -13,8 +13,8 @@ const canGoBack = ({ stage, irreversible }: UpgradeState) => hasWayBack(stage) &
 export function wayBackLine(state: UpgradeState): Text {
   if (state.stage === 'abort') return [strong('Going back'), ` to ${state.from}. No new chart has arrived.`];
   if (canGoBack(state)) return [strong('Way back: '), good('open'), `. --abort would return to ${state.from}.`];
-  const since = hasWayBack(state.stage) ? (state.irreversible ?? '') : 'the new charts were let in';
-  return [strong('Way back: '), warn('none'), ` since ${since}.`];
+  const since = hasWayBack(state.stage) ? `${state.irreversible ?? ''} cannot be undone` : 'the new charts were let in';
+  return [strong('Way back: '), warn('none'), `, since ${since}.`];
 }
 
 function achievementOf(stage: Stage, { to, migrations, target }: UpgradeState): string {

@@ -2,6 +2,7 @@ import { groupBy } from '../../../base/collections.ts';
 import { formatAge } from '../../../base/duration.ts';
 import type { Failure, NextStep } from '../../../base/errors.ts';
 import type { UpgradeUnderWay } from '../../../cozystack/upgrade-under-way.ts';
+import type { Pending } from '../../../health/arrival/layer.ts';
 import { PLATFORM_RELEASE_ID } from '../../../health/arrival/releases.ts';
 import { shortDigest } from '../../../health/source.ts';
 import { kubectl } from '../../../kube/command-lines.ts';
@@ -9,7 +10,7 @@ import { bad, type Block, dim, facts, good, nextStepView, sections, type Text, w
 import { hasWayBack } from '../stages.ts';
 import type { PlatformStatus } from '../status.ts';
 import { adviceFor } from './advice.ts';
-import { layersTable, leftBehindView, pendingView, whatHolds } from './layers.ts';
+import { layersTable, leftBehindView, livePendingView, pendingView, whatHolds } from './layers.ts';
 
 export interface Surroundings {
   context: string | undefined;
@@ -45,16 +46,15 @@ function nextStep({ upgrade, layers, arrived }: PlatformStatus): NextStep | unde
   return arrived ? undefined : adviceFor(layers);
 }
 
-function progressView({ layers, upgrade }: PlatformStatus, wide: boolean): Block[] {
-  // An upgrade holds the platform release on purpose.
-  const holds = whatHolds(layers).filter(
+/** An upgrade holds the platform release on purpose. */
+function obstacles({ layers, upgrade }: PlatformStatus): Pending[] {
+  return whatHolds(layers).filter(
     ({ object, reason }) => !upgrade || object !== PLATFORM_RELEASE_ID || reason !== 'suspended',
   );
-  return sections([layersTable(layers)], [...pendingView(holds, wide), ...leftBehindView(layers, wide)]);
 }
 
 export function statusView(status: PlatformStatus, { context, now }: Surroundings, wide: boolean): Block[] {
-  const { digest, upgrade, newer } = status;
+  const { digest, layers, upgrade, newer } = status;
   const step = nextStep(status);
   const about: [string, Text | undefined][] = [
     ['Context', context ?? '(none)'],
@@ -65,7 +65,8 @@ export function statusView(status: PlatformStatus, { context, now }: Surrounding
   return sections(
     [statusHeadline(status)],
     facts(about.flatMap(([label, value]) => (value === undefined ? [] : [[label, value] as const]))),
-    progressView(status, wide),
+    [layersTable(layers)],
+    [...pendingView(obstacles(status), wide), ...leftBehindView(layers, wide)],
     step ? nextStepView(step) : [],
   );
 }
@@ -77,6 +78,10 @@ export function watchView(status: PlatformStatus, now: number, failure: Failure 
   const where = open ? `: ${open.layer} ${open.ready}/${open.total}` : '';
   return [
     [`Waiting for ${requested ?? 'the requested release'}${where}`, failure ? bad(`; ${failure.message}`) : ''],
-    [...(upgrade ? [dim(`Upgrade ${describeUpgrade(upgrade, now)}`)] : []), '', ...progressView(status, false)],
+    [
+      ...(upgrade ? [dim(`Upgrade ${describeUpgrade(upgrade, now)}`)] : []),
+      '',
+      ...sections([layersTable(layers)], livePendingView(obstacles(status))),
+    ],
   ];
 }
