@@ -1,10 +1,12 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { applyPatch } from '../../src/lib/kube/merge-patch.ts';
-import { preview } from '../../src/lib/features/workloads/apply.ts';
-import { planRepairs, writesOf } from '../../src/lib/features/workloads/plan.ts';
+import { Ledger } from '../../src/lib/operation/account.ts';
+import { adoptOrphans } from '../../src/lib/features/workloads/adopt-orphans.ts';
+import { plannedEffects } from '../../src/lib/features/workloads/apply.ts';
+import { planRepairs, writesOf, warningsOf } from '../../src/lib/features/workloads/plan.ts';
 import { toMonitor, toSource, toTenants } from '../../src/lib/features/workloads/read.ts';
-import { hasFaults, listReport, repairReport } from '../../src/lib/features/workloads/report.ts';
+import { hasFaults, listReport } from '../../src/lib/features/workloads/report.ts';
 import { auditOf } from '../../src/lib/features/workloads/audit.ts';
 import { MONITOR, PHYSICAL, referenceTo, SIZE, tenant } from './objects.ts';
 
@@ -218,7 +220,7 @@ describe('repairs', () => {
       audit([...bucket, workload(LONG, SHORT, both, [art]), workload(SHORT, 'gone', both)], 'short'),
       true,
     );
-    const { repairs, left, totals, warnings } = repairReport(plan, preview(plan));
+    const { repairs, left, totals } = adoptOrphans({}).result({ plan }, new Ledger(true));
     assert.equal(plan.repairs.length, 1);
     assert.equal(plan.repairs[0].changes[0].patch.metadata.labels[MONITOR], SHORT);
     assert.deepEqual([repairs.map(({ finding }) => finding), left], [['monitor-gone', 'legacy'], []]);
@@ -227,7 +229,7 @@ describe('repairs', () => {
       ['15032385536', '7516192768'],
     );
     assert.deepEqual(
-      warnings.map(({ reason }) => reason),
+      warningsOf(plan).map(({ reason }) => reason),
       ['naming-unconfirmed'],
     );
   });
@@ -261,7 +263,7 @@ describe('repairs of any two Workloads that claims compete for', () => {
   it('leave the totals that the plan announced', () => {
     holds((objects) => {
       const plan = planRepairs(audit(objects, 'short'), true);
-      assert.deepEqual(preview(plan).totals, audit(repaired(objects, 'short', true)).totals);
+      assert.deepEqual(plannedEffects(plan).totals, audit(repaired(objects, 'short', true)).totals);
     });
   });
 
