@@ -10,10 +10,10 @@ import { isZfs } from './providers.ts';
 export function leftoverPoolStep(namespace: string, { pool, provider }: Request, nodes: readonly string[]): NextStep {
   // That is where LINSTOR puts a thin LVM pool.
   const storage = provider === 'lvmthin' ? `linstor_${pool}/${pool}` : pool;
-  const leftover = `${isZfs(provider) ? 'zpool' : 'volume group'} ${storage.split('/')[0] ?? pool}`;
+  const leftover = `${isZfs(provider) ? 'zpool' : 'volume group'} named ${storage.split('/')[0] ?? pool}`;
   const client = ['exec', '-n', namespace, `deployment/${CONTROLLER}`, '-c', CONTROLLER, '--', 'linstor'];
   return {
-    next: `If a node already has the ${leftover}, no flag gets past that: destroy it by hand, or keep its data and register it:`,
+    next: `If a node already has a ${leftover}, no flag gets past that: destroy it by hand, or keep its data and register it:`,
     commands: nodes.map((node) => kubectl([...client, 'storage-pool', 'create', provider, node, pool, storage])),
   };
 }
