@@ -35,3 +35,11 @@ export function isSuspended(fluxObject: KubeObject): boolean {
 export function isTenantNamespace(namespace: string | undefined): boolean {
   return namespace?.startsWith('tenant-') ?? false;
 }
+
+/** From v1 on the installer's own Helm release has this name, and Flux would overwrite it. */
+export function takesInstallersName(helmRelease: KubeObject): boolean {
+  return (
+    helmRelease.metadata.namespace === PLATFORM_NAMESPACE &&
+    stringAt(helmRelease, 'spec', 'releaseName') === 'cozystack'
+  );
+}

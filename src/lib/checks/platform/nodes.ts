@@ -26,7 +26,8 @@ export const nodes: PlatformCheck = {
     return judged(all.map(judge), all.length ? `${count(all.length, 'node')} Ready` : 'no nodes', {
       'not-ready': {
         summary: ['node', 'not Ready'],
-        remedy: 'Bring each node back or remove it: no DaemonSet can roll out while one is down.',
+        remedy:
+          'Bring each node back: no DaemonSet can roll out while one is down. Remove one only if it holds the last copy of no volume.',
       },
       cordoned: { summary: ['node', 'cordoned'], remedy: 'Uncordon a node unless someone is still working on it.' },
       pressure: {

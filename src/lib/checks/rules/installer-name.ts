@@ -1,7 +1,6 @@
 // The v1 installer's Helm release is named `cozystack`. Flux would overwrite it, and so delete the operator.
-import { stringAt } from '../../base/json.ts';
 import { HelmRelease } from '../../cozystack/kinds.ts';
-import { isSuspended, PLATFORM_NAMESPACE } from '../../cozystack/platform.ts';
+import { isSuspended, PLATFORM_NAMESPACE, takesInstallersName } from '../../cozystack/platform.ts';
 import { list } from '../../kube/reader.ts';
 import { fail, judged } from '../check.ts';
 import { patch } from '../kubectl.ts';
@@ -13,7 +12,7 @@ export const installerName = releaseRule({
   tell: 'operator',
   async run({ reader }) {
     const findings = (await list(reader, HelmRelease, { namespace: PLATFORM_NAMESPACE }))
-      .filter((release) => stringAt(release, 'spec', 'releaseName') === 'cozystack' && !isSuspended(release))
+      .filter((release) => takesInstallersName(release) && !isSuspended(release))
       .map((release) =>
         fail('name-taken', release, "has the name of the v1 installer's Helm release, and would delete the operator", {
           kubectl: patch(release, { spec: { suspend: true } }),

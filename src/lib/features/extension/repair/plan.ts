@@ -1,4 +1,5 @@
 // From an examined release to its repair: the writes, and all that forbids them.
+import { takesInstallersName } from '../../../cozystack/platform.ts';
 import { installedOf, newestOf } from '../../../helm/revisions.ts';
 import type { Change } from '../../../operation/change.ts';
 import { type Decision, joinDecisions } from '../../../operation/plan.ts';
@@ -59,6 +60,15 @@ async function recordEdit(examined: Examined): Promise<Decision> {
   return joinDecisions([edit, { blockers: hooks }, await secondController(reader, status)]);
 }
 
+function resumeWarnings({ release, status, revisions }: Examined): Finding[] {
+  const anew = 'no record is left, so Flux installs it anew: install hooks run again, over the live objects';
+  const taken = "it has the name of the v1 installer's Helm release, and would delete Cozystack's operator";
+  return [
+    ...(status.storage.type === 'helm' && !revisions.length ? [finding('first-install', release, anew)] : []),
+    ...(takesInstallersName(release) ? [finding('name-taken', release, taken)] : []),
+  ];
+}
+
 /** What is particular to each repair. */
 async function particulars(examined: Examined, state: RepairState, repair: Repair): Promise<Decision> {
   const { reading, release, status, revisions } = examined;
@@ -69,10 +79,7 @@ async function particulars(examined: Examined, state: RepairState, repair: Repai
   }
   if (editsRecord(repair)) return recordEdit(examined);
   if (repair === 'adopt') return adoption(examined);
-  if (repair === 'resume' && !isRemote && !revisions.length) {
-    const message = 'no record is left, so Flux installs it anew: install hooks run again, over the live objects';
-    return { warnings: [finding('first-install', release, message)] };
-  }
+  if (repair === 'resume') return { warnings: resumeWarnings(examined) };
   const installed = state === 'healthy' ? await open(examined, installedOf(revisions)) : undefined;
   return { warnings: installed ? await missingObjects(reading.reader, installed) : [] };
 }
