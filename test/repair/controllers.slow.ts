@@ -2,11 +2,11 @@
 // STATES=a,b runs only those of the states that go side by side.
 import assert from 'node:assert/strict';
 import pLimit from 'p-limit';
-import { PASSWORD } from '../extension/objects.ts';
 import { useSandbox } from '../support/hooks.ts';
-import { RealFlux, Tenant } from './real-flux.ts';
+import { RealFlux } from './flux.ts';
 import { capture, saveCaptures } from './recording.ts';
-import { killUninstall, recognise, STUCK_STATES } from './stuck-states.ts';
+import { killUninstall, play, STUCK_STATES } from './stuck-states.ts';
+import { Tenant } from './tenant.ts';
 
 const SIDE_BY_SIDE = 16;
 
@@ -17,49 +17,15 @@ describe('extension repair: the real helm-controller', function () {
   before(async () => (flux = await new RealFlux(sandbox, process.env.KUBECTL_COZY_CONTROLLERS).start()));
   after(() => flux?.stop());
 
-  const claimOf = async (tenant) => {
-    const { uid, deletionTimestamp } = (await tenant.store.get(tenant.idOf('PersistentVolumeClaim', 'data'))).metadata;
-    return deletionTimestamp ? 'being deleted' : uid;
-  };
-  const start = (tenant, flags = []) =>
-    sandbox.cozy(['extension', 'repair', tenant.place, '--yes', '--timeout', '4m', '-o', 'json', ...flags], {
-      exit: 'any',
-    });
-
-  /** Whatever `act` does, the claim must be the same afterwards. */
-  async function assertEnds(tenant, result, act) {
-    const claim = await claimOf(tenant);
-    const { json, exit, output } = await act();
-    assert.deepEqual([json.result, exit], [result, result === 'repaired' ? 0 : 1], output);
-    assert.doesNotMatch(output, new RegExp(`${PASSWORD}|H4sI|SDRzSU`));
-    assert.equal(await claimOf(tenant), claim);
-    return json;
-  }
-
   describe('side by side', () => {
     const captures = [];
     const runs = new Map();
 
-    async function play(name) {
-      const { make, mend, check, plan, flags = [], more = [], ends } = STUCK_STATES[name];
-      const tenant = new Tenant(flux, name);
-      await make(tenant);
-      const captured = await capture(tenant);
-      await recognise(sandbox, name);
-      captures.push(captured);
-      await mend?.(tenant);
-      const result = ends ?? (plan.length > 2 && !mend ? 'refused' : 'repaired');
-      const json = await assertEnds(tenant, result, () => start(tenant, [...flags, ...more]));
-      assert.deepEqual([json.state, json.repair], plan.slice(0, 2));
-      await check?.(tenant);
-      // Or its retries would go on, and slow the others.
-      if (result !== 'repaired') await tenant.change({ suspend: true });
-    }
-
+    const record = async (tenant) => captures.push(await capture(tenant));
     const names = process.env.STATES?.split(',') ?? Object.keys(STUCK_STATES);
     before(() => {
       const limit = pLimit(SIDE_BY_SIDE);
-      for (const name of names) runs.set(name, Promise.allSettled([limit(() => play(name))]));
+      for (const name of names) runs.set(name, Promise.allSettled([limit(() => play(flux, name, record))]));
     });
     after(() => process.env.RECORD && saveCaptures(captures));
 
@@ -72,71 +38,73 @@ describe('extension repair: the real helm-controller', function () {
   });
 
   describe('one at a time', () => {
-  it('frees a lock and an old chart that a dead controller left, and edits no record while it is away', async () => {
-    const [locked, old, silent] = ['killed', 'old-chart', 'silent'].map((name) => new Tenant(flux, name));
-    await Promise.all([locked.install(), old.install(), killUninstall(silent).then(() => silent.letGo())]);
-    locked.hold('PersistentVolumeClaim', 'logs');
-    await locked.change({ values: { claims: ['logs'] } });
-    await locked.await('the claim', () => sandbox.store.get(locked.idOf('PersistentVolumeClaim', 'logs')));
-    await flux.killController();
-    await locked.letGo();
-    await sandbox.store.patch(old.idOf('ExternalArtifact', 'db'), { status: flux.artifact('1.1.0') });
+    it('frees a lock and an old chart that a dead controller left, and edits no record while it is away', async () => {
+      const [locked, old, silent] = ['killed', 'old-chart', 'silent'].map((name) => new Tenant(flux, name));
+      await Promise.all([locked.install(), old.install(), killUninstall(silent).then(() => silent.letGo())]);
+      locked.hold('PersistentVolumeClaim', 'logs');
+      await locked.change({ values: { claims: ['logs'] } });
+      await locked.await('the claim', () => sandbox.store.get(locked.idOf('PersistentVolumeClaim', 'logs')));
+      await flux.killController();
+      await locked.letGo();
+      await sandbox.store.patch(old.idOf('ExternalArtifact', 'db'), { status: flux.artifact('1.1.0') });
 
-    const { blockers } = await assertEnds(silent, 'refused', () => start(silent, ['--timeout', '3s']));
-    assert.equal(blockers[0].reason, 'no-echo');
-    assert.equal((await sandbox.store.get(silent.id)).spec.suspend, undefined);
+      const { blockers } = await silent.assertEnds('refused', ['--timeout', '3s']);
+      assert.equal(blockers[0].reason, 'no-echo');
+      assert.equal((await sandbox.store.get(silent.id)).spec.suspend, undefined);
 
-    const repairs = [
-      [locked, 'stuck', 'locked', ['--stuck-after', '1ms']],
-      [old, 'stale', 'behind', []],
-    ].map(async ([tenant, cause, state, flags]) => {
-      const why = await sandbox.cozy(['extension', 'why', tenant.place, '-o', 'json', ...flags]);
-      assert.equal(why.json.roots[0].cause, cause);
-      assert.equal((await assertEnds(tenant, 'repaired', () => start(tenant, flags))).state, state);
+      const repairs = [
+        [locked, 'stuck', 'locked', ['--stuck-after', '1ms']],
+        [old, 'stale', 'behind', []],
+      ].map(async ([tenant, cause, state, flags]) => {
+        const why = await sandbox.cozy(['extension', 'why', tenant.place, '-o', 'json', ...flags]);
+        assert.equal(why.json.roots[0].cause, cause);
+        assert.equal((await tenant.assertEnds('repaired', flags)).state, state);
+      });
+      const isAsked = async ({ id }) => (await sandbox.store.get(id)).metadata.annotations;
+      const restart = locked
+        .await('both requests', async () => (await isAsked(locked)) && isAsked(old))
+        .finally(() => flux.startController());
+      await Promise.all([...repairs, restart]);
+      await silent.change({ suspend: true });
     });
-    const isAsked = async ({ id }) => (await sandbox.store.get(id)).metadata.annotations;
-    const restart = locked
-      .await('both requests', async () => (await isAsked(locked)) && isAsked(old))
-      .finally(() => flux.startController());
-    await Promise.all([...repairs, restart]);
-    await silent.change({ suspend: true });
+
+    it('finishes a repair that was killed behind the barrier', async () => {
+      const tenant = new Tenant(flux, 'interrupted');
+      await killUninstall(tenant);
+      await tenant.letGo();
+      const first = tenant.repair();
+      sandbox.proxy.fail(/^PATCH .*\/interrupted\/secrets\//, () => first.child.kill('SIGKILL') && 'reset', {
+        times: 1,
+      });
+      await first;
+      assert.match((await sandbox.cozy(`extension why ${tenant.place} --shallow`)).stdout, /repair was interrupted/);
+      await tenant.assertEnds('repaired');
+      assert.equal((await sandbox.store.get(tenant.id)).spec.suspend, undefined);
+    });
+
+    it('loses no record to flux-plunger, and resumes a release that it has left suspended', async () => {
+      const [spared, plunged] = ['spared', 'plunged'].map((name) => new Tenant(flux, name));
+      await Promise.all([spared, plunged].map((tenant) => killUninstall(tenant).then(() => tenant.letGo())));
+      await spared.change({ suspend: true });
+      // As a conflict does, this keeps it from resuming.
+      const allow = await plunged.deny(
+        'helmreleases',
+        '!has(oldObject.spec.suspend) && !has(object.spec.test) || object.spec == oldObject.spec && object.metadata.annotations == oldObject.metadata.annotations',
+        { spec: { test: {} } },
+      );
+      flux.startPlunger();
+      const record = (tenant) => sandbox.store.get(tenant.idOf('Secret', 'sh.helm.release.v1.db.v1'));
+      await plunged.await('the record to go', async () => !(await record(plunged)));
+      await allow();
+
+      const { uid } = (await record(spared)).metadata;
+      await spared.assertEnds('repaired', ['--resume']);
+      assert.equal((await record(spared)).metadata.uid, uid);
+
+      const refused = await plunged.assertEnds('refused');
+      assert.match(refused.blockers[0].message, /suspended by flux-client-side-apply/);
+      const { warnings } = await plunged.assertEnds('repaired', ['--resume']);
+      assert.equal(warnings[0].reason, 'first-install');
+    });
   });
-
-  it('finishes a repair that was killed behind the barrier', async () => {
-    const tenant = new Tenant(flux, 'interrupted');
-    await killUninstall(tenant);
-    await tenant.letGo();
-    const first = start(tenant);
-    sandbox.proxy.fail(/^PATCH .*\/interrupted\/secrets\//, () => first.child.kill('SIGKILL') && 'reset', { times: 1 });
-    await first;
-    assert.match((await sandbox.cozy(`extension why ${tenant.place} --shallow`)).stdout, /repair was interrupted/);
-    await assertEnds(tenant, 'repaired', () => start(tenant));
-    assert.equal((await sandbox.store.get(tenant.id)).spec.suspend, undefined);
-  });
-
-  it('loses no record to flux-plunger, and resumes a release that it has left suspended', async () => {
-    const [spared, plunged] = ['spared', 'plunged'].map((name) => new Tenant(flux, name));
-    await Promise.all([spared, plunged].map((tenant) => killUninstall(tenant).then(() => tenant.letGo())));
-    await spared.change({ suspend: true });
-    // As a conflict does, this keeps it from resuming.
-    const allow = await plunged.deny(
-      'helmreleases',
-      '!has(oldObject.spec.suspend) && !has(object.spec.test) || object.spec == oldObject.spec && object.metadata.annotations == oldObject.metadata.annotations',
-      { spec: { test: {} } },
-    );
-    flux.startPlunger();
-    const record = (tenant) => sandbox.store.get(tenant.idOf('Secret', 'sh.helm.release.v1.db.v1'));
-    await plunged.await('the record to go', async () => !(await record(plunged)));
-    await allow();
-
-    const { uid } = (await record(spared)).metadata;
-    await assertEnds(spared, 'repaired', () => start(spared, ['--resume']));
-    assert.equal((await record(spared)).metadata.uid, uid);
-
-    const refused = await assertEnds(plunged, 'refused', () => start(plunged));
-    assert.match(refused.blockers[0].message, /suspended by flux-client-side-apply/);
-    const { warnings } = await assertEnds(plunged, 'repaired', () => start(plunged, ['--resume']));
-    assert.equal(warnings[0].reason, 'first-install');
-  });
-});
 });

@@ -5,7 +5,8 @@
 //   ends      the result of the real run with `flags` and `more`, after `mend`. By default `repaired`, or `refused`
 import assert from 'node:assert/strict';
 import { crdFor } from '../support/custom-kinds.ts';
-import { CHART, Tenant } from './real-flux.ts';
+import { CHART } from './flux.ts';
+import { RETRIES, Tenant } from './tenant.ts';
 
 const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
 const SHORT = { timeout: '12s' };
@@ -340,13 +341,13 @@ export const STUCK_STATES = {
     },
   },
   'would-uninstall': {
-    why: 'failing',
-    plan: ['stalled', 'force', 'would-uninstall'],
+    why: 'suspended',
+    flags: ['--resume'],
+    plan: ['suspended', 'resume', 'would-uninstall'],
     async make(tenant) {
-      await tenant.install({ upgrade: { remediation: { retries: 1, strategy: 'uninstall' } } });
-      // A render error leaves no record, so nothing is remedied yet.
-      await tenant.change({ values: { needs: 'licence' } });
-      await tenant.until('Stalled', /^True/);
+      await stall(tenant);
+      // Were it not suspended, the next failure would cost the claim before any repair could refuse.
+      await tenant.change({ suspend: true, upgrade: { remediation: { retries: 1, strategy: 'uninstall' } } });
       await tenant.settled();
     },
   },
@@ -381,11 +382,28 @@ function assertRecognised(name, { why, dryRun }) {
 export async function recognise(sandbox, name) {
   const { flags = [] } = STUCK_STATES[name];
   const age = flags[0] === '--stuck-after' ? flags : [];
-  const why = await sandbox.cozy(['extension', 'why', `${name}/db`, '-o', 'json', ...age]);
+  const why = await sandbox.cozy(['extension', 'why', `${name}/db`, '-o', 'json', ...age], { env: RETRIES });
   const dryRun = await sandbox.cozy(['extension', 'repair', `${name}/db`, '--dry-run', '-o', 'json', ...flags], {
     exit: 'any',
+    env: RETRIES,
   });
   assertRecognised(name, { why: why.json, dryRun: dryRun.json });
   assert.equal(dryRun.exit, dryRun.json.blockers.length ? 3 : 0);
   return why.output + dryRun.output;
+}
+
+/** From the making of a state to the end of its repair. `onMade` sees the tenant while it is stuck. */
+export async function play(flux, name, onMade) {
+  const { make, mend, check, plan, flags = [], more = [], ends } = STUCK_STATES[name];
+  const tenant = new Tenant(flux, name);
+  await make(tenant);
+  await onMade?.(tenant);
+  await recognise(flux.sandbox, name);
+  await mend?.(tenant);
+  const result = ends ?? (plan.length > 2 && !mend ? 'refused' : 'repaired');
+  const json = await tenant.assertEnds(result, [...flags, ...more]);
+  assert.deepEqual([json.state, json.repair], plan.slice(0, 2));
+  await check?.(tenant);
+  // Or its retries would go on, and slow the others.
+  if (result !== 'repaired') await tenant.change({ suspend: true });
 }

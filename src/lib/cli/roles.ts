@@ -8,10 +8,11 @@ import type { Permission } from '../kube/api-error.ts';
 
 const FOLDER = 'deploy/rbac';
 
-function grants(role: unknown, { verbs, resource, namespace }: Permission): boolean {
+/** A rule for every group counts only in a grant or the command's `own` role: another's is too much to hand out. */
+function grants(role: unknown, { verbs, resource, namespace }: Permission, own: boolean): boolean {
   const [, plural = '', group = '', subresource = ''] = /^([^./]+)\.?([^/]*)(\/.+)?$/.exec(resource) ?? [];
   const has = (rule: unknown, field: string, value: string) =>
-    stringsAt(rule, field).some((listed) => listed === value || listed === '*');
+    stringsAt(rule, field).some((listed) => listed === value || (listed === '*' && (own || field !== 'apiGroups')));
   const allows = (verb: string) => (rule: unknown) =>
     has(rule, 'verbs', verb) && has(rule, 'apiGroups', group) && has(rule, 'resources', plural + subresource);
   const reaches = stringAt(role, 'kind') === 'ClusterRole' || stringAt(role, 'metadata', 'namespace') === namespace;
@@ -27,9 +28,10 @@ export function roleFinder(root: string, accounts: readonly string[]): (permissi
       .sort()
       .map((name) => ({ name, objects: parseDocuments(name, readFileSync(path.join(folder, name), 'utf8')) })),
   );
+  const isOwn = (name: string) => ['grants', ...accounts.slice(0, 1)].some((start) => name.startsWith(start));
   return (permission) => {
     const granting = files()
-      .filter(({ objects }) => objects.some(({ value }) => grants(value, permission)))
+      .filter(({ name, objects }) => objects.some(({ value }) => grants(value, permission, isOwn(name))))
       .map(({ name }) => path.posix.join(FOLDER, ...name.split(path.sep)));
     const suited = accounts.map((account) => granting.filter((file) => path.basename(file).startsWith(account)));
     // The grant for snapshots allows every list, which is never the least that another command needs.

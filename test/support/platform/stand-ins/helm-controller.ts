@@ -86,8 +86,15 @@ export class HelmController {
     const values = JSON.stringify(spec.values ?? {});
     const [latest] = status.history ?? [];
     const ended = (type, ...words) => ['Ready', 'Released'].map((each) => says(each, type, ...words));
+    const stored =
+      latest &&
+      (await this.store.get(`Secret ${metadata.namespace}/sh.helm.release.v1.${metadata.name}.v${latest.version}`));
+    const forcedAt = metadata.annotations?.['reconcile.fluxcd.io/forceAt'];
+    const isForced = forcedAt && forcedAt === requestOf(release) && forcedAt !== status.lastHandledReconcileAt;
     if (
-      latest?.status === 'deployed' &&
+      !isForced &&
+      stored?.metadata.labels.status === 'deployed' &&
+      latest.status === 'deployed' &&
       latest.chartVersion === chartVersion &&
       latest.configDigest === sha256(values)
     ) {

@@ -1,88 +1,13 @@
-// The real helm-controller with nothing else of Flux: charts come from a server on loopback, and a stand-in for a node
-// binds claims and completes Jobs, unless they are held.
-import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
-import http from 'node:http';
-import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { PASSWORD } from '../extension/objects.ts';
-import { freePorts } from '../support/control-plane.ts';
 import { eventually } from '../support/eventually.ts';
 import { object } from '../support/objects.ts';
-import { conditionIn, startLoop } from '../support/platform/control-loop.ts';
-import { Machine } from '../support/platform/machine.ts';
-import { startController } from '../support/platform/real-controllers.ts';
-import { sha256 } from '../support/platform/registry.ts';
-import { ROOT } from '../support/sandbox.ts';
-import { idOf } from '../support/store.ts';
+import { conditionIn } from '../support/platform/control-loop.ts';
 
-export const CHART = path.join(ROOT, 'test/fixtures/charts/database');
-export const FLUX_KINDS = ['HelmRelease', 'ExternalArtifact', 'HelmChart', 'OCIRepository'];
-const PROGRAMS = ['helm-controller', 'flux-plunger'];
 const PATIENCE = 240;
-
-export class RealFlux {
-  /** Ids of the claims and Jobs that never become ready. */
-  held = new Set();
-  #archives = new Map();
-
-  constructor(sandbox, folder) {
-    if (!folder) throw new Error(`Set KUBECTL_COZY_CONTROLLERS to a folder that holds ${PROGRAMS.join(' and ')}.`);
-    const missing = PROGRAMS.filter((name) => !existsSync(path.join(folder, name)));
-    if (missing.length) throw new Error(`KUBECTL_COZY_CONTROLLERS names ${folder}, which lacks ${missing.join(', ')}`);
-    Object.assign(this, { sandbox, folder });
-  }
-
-  async start() {
-    const { sandbox } = this;
-    const { store, plane } = sandbox;
-    await sandbox.reset([], { serve: FLUX_KINDS });
-    for (const version of ['1.0.0', '1.1.0']) {
-      await sandbox.helm(['package', CHART, '--version', version]);
-      this.#archives.set(`/${version}`, readFileSync(path.join(sandbox.home, `database-${version}.tgz`)));
-    }
-    this.server = http.createServer((request, response) => response.end(this.#archives.get(request.url)));
-    await once(this.server.listen(0, '127.0.0.1').unref(), 'listening');
-    const list = async (kind) => (await store.list(kind)).filter((each) => !this.held.has(idOf(each)));
-    const machine = new Machine({ store: { list, patch: (id, patch) => store.patch(id, patch) } });
-    this.loop = startLoop(plane, () => machine.pass().finally(() => sleep(500)));
-    await this.startController();
-    return this;
-  }
-
-  async startController() {
-    const [port] = await freePorts(1);
-    startController(this.sandbox.plane, this.folder, 'helm-controller', {
-      'metrics-addr': 0,
-      'health-addr': `127.0.0.1:${port}`,
-      'feature-gates': 'ExternalArtifact=true',
-      'requeue-dependency': '3s',
-      'max-retry-delay': '20s',
-      concurrent: 30,
-    });
-  }
-
-  killController() {
-    return this.sandbox.plane.stopProgram('helm-controller');
-  }
-
-  startPlunger() {
-    const options = { 'metrics-bind-address': 0, 'health-probe-bind-address': 0 };
-    startController(this.sandbox.plane, this.folder, 'flux-plunger', options);
-  }
-
-  async stop() {
-    for (const name of PROGRAMS) await this.sandbox.plane.stopProgram(name);
-    this.server?.close().closeAllConnections();
-    await this.loop?.stop();
-  }
-
-  artifact(version) {
-    const digest = sha256(this.#archives.get(`/${version}`));
-    const url = `http://127.0.0.1:${this.server.address().port}/${version}`;
-    return { artifact: { url, digest, revision: digest, path: version, lastUpdateTime: '2026-01-01T00:00:00Z' } };
-  }
-}
+/** With many scenarios at once, the proxy closes idle connections just as they are used again. */
+export const RETRIES = { KUBECTL_COZY_RETRIES: '4' };
 
 /** One HelmRelease of the chart, and the ways to get it stuck. */
 export class Tenant {
@@ -203,6 +128,30 @@ export class Tenant {
       await plane.request('DELETE', `${api}/validatingadmissionpolicybindings/${metadata.name}`);
       await this.await('the policy to go', async () => !(await denies()));
     };
+  }
+
+  /** The real run. */
+  repair(flags = []) {
+    const command = ['extension', 'repair', this.place, '--yes', '--timeout', '4m', '-v', '-o', 'json', ...flags];
+    return this.sandbox.cozy(command, { exit: 'any', env: RETRIES });
+  }
+
+  /** Repairs it. However that ends, its claim must be the same afterwards, and nothing of a record may show. */
+  async assertEnds(result, flags) {
+    const claim = async () => {
+      const { metadata } = await this.store.get(this.idOf('PersistentVolumeClaim', 'data'));
+      return metadata.deletionTimestamp ? 'being deleted' : metadata.uid;
+    };
+    const before = await claim();
+    const { json, exit, output } = await this.repair(flags);
+    assert.deepEqual(
+      [json.result, exit],
+      [result, result === 'repaired' ? 0 : 1],
+      output.replace(/^.*\bGET .*\n/gm, ''),
+    );
+    assert.doesNotMatch(output, new RegExp(`${PASSWORD}|H4sI|SDRzSU`));
+    assert.equal(await claim(), before);
+    return json;
   }
 
   /** A kubeconfig for this very cluster, which Flux takes for another. */
