@@ -1,5 +1,5 @@
 // The wait for the new release to arrive everywhere.
-import { attempt } from '../../base/errors.ts';
+import { poll } from '../../base/poll.ts';
 import { whyView } from '../../features/extension/views/why.ts';
 import { explainReleases } from '../../features/extension/why.ts';
 import { Layers, readArrival } from '../../health/arrival/index.ts';
@@ -19,13 +19,15 @@ const WHY_MS = 60_000;
 
 /** The root causes of the releases that hold it up. */
 async function showWhy(run: Run, layers: readonly Layer[]): Promise<void> {
-  const ids = new Set(layers.find(({ layer }) => layer === 'releases')?.pending.flatMap(({ object }) => object ?? []));
+  const ids = new Set(layers.find(({ layer }) => layer === 'releases')?.pending.map(({ object }) => object));
   if (!ids.size) return;
   run.reporter.progress('Looking for the root causes');
-  const why = await attempt(explainReleases(run.within(AbortSignal.timeout(WHY_MS)).reader, ids));
+  const limit = { timeoutMs: WHY_MS, intervalMs: WHY_MS, signal: run.cluster.signal };
+  const why = await poll(limit, (signal) => explainReleases(run.within(signal).reader, ids));
   run.reporter.endProgress();
-  if (!why.ok) run.reporter.warn(`the root causes cannot be read: ${why.error.message}`);
-  else if (why.value.report.roots.length) run.reporter.printAside(['', ...whyView(why.value, false), '']);
+  if (why?.report.roots.length) run.reporter.printAside(['', ...whyView(why, false), '']);
+  const unread = why ? why.failure?.message : 'no answer came in time';
+  if (unread) run.reporter.warn(`not all root causes could be read: ${unread}`);
 }
 
 /** `resumed`: an earlier run has let the charts in. */

@@ -21,7 +21,7 @@ import { awaitArrival } from './rollout.ts';
 import { comesBefore, STAGES } from './stages.ts';
 import { requireSameState, saveState, type UpgradeState } from './state.ts';
 import { verify } from './verify.ts';
-import { endingView } from './views/ending.ts';
+import { endingView, stepAfter } from './views/ending.ts';
 import { stageLine, stopAdvice, wayBackLine } from './views/standing.ts';
 import { isSameRelease, wishOf } from './wish.ts';
 
@@ -177,6 +177,7 @@ export function platformUpgrade(request: UpgradeRequest): Operation<UpgradeAgend
     },
     result: upgradeReport,
     view: (report, agenda, _, wide) => endingView(report, agenda, wide),
+    nextStep: stepAfter,
     needsAttention: ({ verification }) => Boolean(verification?.damage.length),
   };
 }

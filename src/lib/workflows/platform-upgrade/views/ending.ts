@@ -1,8 +1,10 @@
 // How a run that did not fail ends.
+import type { NextStep } from '../../../base/errors.ts';
 import { count } from '../../../base/words.ts';
 import { platformReportView } from '../../../checks/views/platform.ts';
 import { kubectl } from '../../../kube/command-lines.ts';
-import { bad, type Block, dim, good, nextStepView, sections, warn } from '../../../report/text.ts';
+import type { Account } from '../../../operation/account.ts';
+import { bad, type Block, dim, good, sections, warn } from '../../../report/text.ts';
 import type { UpgradeAgenda, UpgradeReport } from '../agenda.ts';
 import type { Verification } from '../verify.ts';
 import { standingOf, waysOn } from './standing.ts';
@@ -16,14 +18,12 @@ function verifiedView(to: string, { report, damage, baselineFile }: Verification
       saved,
     ]);
   }
-  const commands = [kubectl(['cozy', 'platform', 'check', '--baseline', baselineFile])];
   const harmed = new Set(damage.map(({ object }) => object)).size;
   return sections(findings, [
     [
       bad('Needs attention: '),
       `Cozystack ${to} has arrived, but the findings above name ${count(harmed, 'object')} that it broke or lost.`,
     ],
-    ...nextStepView({ next: 'Some may only be settling. Mend the rest, and compare again.', commands }),
   ]);
 }
 
@@ -39,6 +39,13 @@ export function endingView(
     '',
     [warn('Paused: '), `the upgrade to ${to} goes on with stage ${state.stage}.`],
     ...standingOf(state, migrations.stamp),
-    ...nextStepView(waysOn(state)),
   ];
+}
+
+export function stepAfter({ course, verification }: UpgradeAgenda, { state }: Account): NextStep | undefined {
+  if (state !== 'done' || !course) return undefined;
+  if (!verification) return waysOn(course.state);
+  const commands = [kubectl(['cozy', 'platform', 'check', '--baseline', verification.baselineFile])];
+  const next = 'What broke may only be settling. Mend the rest, and compare again.';
+  return verification.damage.length ? { next, commands } : undefined;
 }
