@@ -17,6 +17,8 @@ export const reasonsOf = (findings) => findings.map(({ reason }) => reason);
  */
 export function useScene() {
   const sandbox = useSandbox();
+  // A wait outlasts the proxy's idle connections, so a request can meet one that is just being closed.
+  const environment = () => ({ ...scene.platform.env, KUBECTL_COZY_RETRIES: '4' });
   const scene = {
     sandbox,
     async install(options) {
@@ -28,13 +30,13 @@ export function useScene() {
       const home = elsewhere && { HOME: mkdtempSync(sandbox.plane.file('elsewhere-')) };
       return sandbox.cozy(`platform upgrade --yes -o json ${flags}`, {
         exit,
-        env: { ...scene.platform.env, ...home, ...env },
+        env: { ...environment(), ...home, ...env },
       });
     },
 
     /** Runs it until `moment` has come, and then kills it with the helm that it has started. */
     async kill(flags, moment) {
-      const env = { ...sandbox.env, ...scene.platform.env };
+      const env = { ...sandbox.env, ...environment() };
       const child = spawn(PLUGIN, `platform upgrade --yes ${flags}`.split(' '), {
         env,
         detached: true,

@@ -70,7 +70,7 @@ export function abortLine(stage: AbortStage, { from, stamp }: UpgradeState, took
   const achievements: Record<AbortStage, string> = {
     hold: 'the platform release is suspended',
     migrate: stamp === null ? 'no migration has run' : `the stamp is at ${stamp}, as before`,
-    installer: `the installer is that of ${from}`,
+    installer: `the operator asks for ${from}`,
     fetch: `${from} is fetched and built`,
     release: 'the platform release is resumed',
   };
