@@ -211,6 +211,12 @@ describe('extension repair: its guards', () => {
     assert.match(stderr, /the chart does not render/);
   });
 
+  it('forces an attempt where Flux reports a failure that is over', async () => {
+    await sandbox.reset(settled('shop/db', { ready: 'UpgradeFailed' }));
+    const { json } = await sandbox.cozy('extension repair shop/db --dry-run -o json');
+    assert.deepEqual([json.state, json.repair], ['outdated', 'force']);
+  });
+
   it('resumes the platform release only once its migrations have run', async () => {
     await sandbox.reset([
       ...settled('cozy-system/cozystack-platform', { spec: { suspend: true } }),

@@ -33,7 +33,7 @@ function busy({ reading, status, health, revisions }: Examined): string {
   const limit = formatDuration(releaseLimitMs(status, newestOf(revisions), clock));
   const since = health.progressing?.since ?? status.unknownSince;
   const age = since === undefined ? '' : ` for ${formatAge(clock.now - Date.parse(since))}`;
-  return `Flux has been at work on it${age}, and it counts as stuck after ${limit} (--stuck-after). Let it finish`;
+  return `Flux or helm has been at work on it${age}, and it counts as stuck after ${limit} (--stuck-after). Let it finish`;
 }
 
 /** Empty if the state has a repair, or needs none. */

@@ -70,7 +70,9 @@ export function repairRelease(
         blockers: refusesLater ? [] : plan.blockers,
         warnings: plan.warnings,
         remedy: {
-          next: plan.repair ? 'Clear this, then run the command again.' : 'No write to the release would help.',
+          next: plan.repair
+            ? 'Clear this, then run the command again.'
+            : 'This state has no repair: do as it says above.',
         },
         view: (wide) => planView(plan, stages, refusesLater, wide),
       };
