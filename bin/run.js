@@ -3,6 +3,10 @@
 const { existsSync } = require('node:fs');
 const path = require('node:path');
 
+// V8 lets the heap grow to four times what is in use, which on a large cluster is most of the process. The limit is set
+// late, since Node.js rejects all saved bytecode, its own too, once a flag has changed.
+setTimeout(() => require('node:v8').setFlagsFromString('--heap-growing-percent=30'), 500).unref();
+
 const root = path.dirname(__dirname);
 if (existsSync(path.join(root, 'dist/load.cjs'))) {
   require('../dist/load.cjs').bundle.main(process.argv.slice(2), root);

@@ -16,7 +16,7 @@ function wayBackView(stages: readonly PlannedStage[]): Text[] {
     working.filter(({ stage }) => stage.undo === undo).map(({ stage }) => stage.title);
   const [kept, lost] = [titles('kept'), titles('irreversible')];
   if (!working.length) return [];
-  if (lost.length === working.length) return [bad('Undo cannot take this back.')];
+  if (lost.length === working.length) return [bad('This cannot be undone.')];
   return [
     ...(kept.length + lost.length ? [] : ['Undo can take all of this back.']),
     ...(kept.length
