@@ -33,7 +33,10 @@ function svgOf(lines) {
 await runMain(async () => {
   const sandbox = await new Sandbox().start();
   const platform = await Platform.install(sandbox, { apps: [database(), tenantCluster()] });
-  const terminal = openTerminal(sandbox, COMMAND, { columns: COLUMNS, env: { ...platform.env, MIRROR: platform.chart } });
+  const terminal = openTerminal(sandbox, COMMAND, {
+    columns: COLUMNS,
+    env: { ...platform.env, MIRROR: platform.chart },
+  });
   const shows = (pattern) => eventually(`${pattern} on the screen`, () => pattern.test(terminal.screen()), 600);
   try {
     await shows(/\(y\/N\)/);
@@ -41,7 +44,10 @@ await runMain(async () => {
     await shows(/\[exit 0\]/);
     const screen = terminal.screen({ colours: true }).split('\n');
     const asked = screen.findIndex((line) => /[✔?].*Upgrade/.test(Anser.ansiToText(line)));
-    const run = screen.slice(asked, screen.findIndex((line) => line.includes('[exit 0]')));
+    const run = screen.slice(
+      asked,
+      screen.findIndex((line) => line.includes('[exit 0]')),
+    );
     const cut = `\x1b[2m… ${asked} lines of findings and planned changes …`;
     writeFileSync(path.join(ROOT, 'docs/upgrade.svg'), svgOf([`\x1b[1m$ ${COMMAND}`, cut, ...run]));
     console.log(terminal.screen());

@@ -58,7 +58,20 @@ rules:
     verbs: [get, delete]
   # The objects of those kinds are saved before they go.
   - apiGroups: [dashboard.cozystack.io]
-    resources: ['*']
+    resources:
+      [
+        breadcrumbs,
+        breadcrumbsinside,
+        cfomappings,
+        customcolumnsoverrides,
+        customformsoverrides,
+        customformsprefills,
+        factories,
+        marketplacepanels,
+        navigations,
+        sidebars,
+        tableurimappings,
+      ]
     verbs: [list]
   - apiGroups: [kubevirt.io]
     resources: [virtualmachines]

@@ -147,7 +147,7 @@ describe('a baseline', () => {
     await sandbox.reset(platform('v1.5.4', 46));
     const file = sandbox.write('before.json', 'the earlier one');
     sandbox.proxy.fail(/persistentvolumeclaims/, 500);
-    const command = 'platform check --save before.json --skip volumes,migrations -o json';
+    const command = 'platform check --save before.json --only stamp -o json';
     const { json, stderr } = await sandbox.cozy(command, { exit: 1 });
     assert.equal(json.verdict, 'pass');
     assert.match(stderr, /no baseline was saved in before.json: cannot list PersistentVolumeClaim/);

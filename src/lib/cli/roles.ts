@@ -33,7 +33,10 @@ export function roleFinder(root: string, accounts: readonly string[]): (permissi
     const granting = files()
       .filter(({ name, objects }) => objects.some(({ value }) => grants(value, permission, isOwn(name))))
       .map(({ name }) => path.posix.join(FOLDER, ...name.split(path.sep)));
-    const suited = accounts.map((account) => granting.filter((file) => path.basename(file).startsWith(account)));
+    // An account's own role before its grants.
+    const suited = accounts.flatMap((account) =>
+      [FOLDER, `${FOLDER}/grants`].map((place) => granting.filter((file) => file.startsWith(`${place}/${account}`))),
+    );
     // The grant for snapshots allows every list, which is never the least that another command needs.
     return suited.find(({ length }) => length) ?? granting.filter((file) => !file.endsWith('/snapshot.yaml'));
   };

@@ -16,7 +16,10 @@ export function describeOperation({ id, command, by, started }: HistoryEntry): T
 export function stagesView(stages: readonly StagePreview[], wide: boolean): Text[] {
   const size = stages.reduce((sum, { changes }) => sum + changes.length, 0);
   return stages.flatMap(({ stage, changes, warnings }) => [
-    [strong(stage.title.replace(/^the undo of/, 'Undo')), changes.length ? '' : dim(warnings.length ? '  left as it is: see below' : '  nothing to change')],
+    [
+      strong(stage.title.replace(/^the undo of/, 'Undo')),
+      changes.length ? '' : dim(warnings.length ? '  left as it is: see below' : '  nothing to change'),
+    ],
     ...changesView(changes, wide, size),
   ]);
 }
