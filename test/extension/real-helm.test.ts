@@ -86,7 +86,7 @@ describe('extension commands on releases made by helm', () => {
   }
 
   it('offers the repair for a killed upgrade, and never a rollback or an uninstall', async () => {
-    const { stdout } = await sandbox.cozy('extension why killed --stuck-after 1ms');
+    const { stdout } = await sandbox.cozy('extension why killed --shallow --stuck-after 1ms');
     assert.match(stdout, /^ +kubectl cozy .*extension repair shop\/killed --dry-run$/m);
     assert.doesNotMatch(stdout, /rollback|uninstall/);
   });

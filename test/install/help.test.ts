@@ -47,7 +47,7 @@ describe('help', () => {
 
   it('would notice an example that does not parse', async () => {
     await assert.rejects(parse(['migrate', 'run', '--timeout', 'soon']), /not a duration/);
-    await assert.rejects(parse(['migrate', 'repair']), /required arg/);
+    await assert.rejects(parse(['node', 'drain']), /required arg/);
   });
 });
 
@@ -130,13 +130,13 @@ describe('help and suggestions, through kubectl', () => {
     const [root, topic, command] = await Promise.all([[], ['migrate', '-h'], ['help', 'migrate', 'repair']].map(help));
     assert.match(root, /EXAMPLES[^]*\n {2}kubectl cozy migrate status\n/);
     assert.match(topic, /EXAMPLES[^]*\n {2}kubectl cozy migrate verify\n/);
-    assert.match(command, /USAGE\n {2}\$ kubectl cozy migrate repair NAME \[flags\]\n\n/);
+    assert.match(command, /USAGE\n {2}\$ kubectl cozy migrate repair \[NAME\] \[flags\]\n\n/);
     assert.match(command, /EXAMPLES[^]*\n {2}kubectl cozy migrate repair [^]*CONNECTION FLAGS/);
   });
 
   it('names a missing argument, and says what it is', async () => {
-    const { stderr } = await sandbox.kubectl('cozy node check', { exit: 2 });
-    assert.equal(stderr, 'Error: NODE is missing. Name of the node.\nNext: See `kubectl cozy node check --help`.\n');
+    const { stderr } = await sandbox.kubectl('cozy node drain', { exit: 2 });
+    assert.equal(stderr, 'Error: NODE is missing. Name of the node.\nNext: See `kubectl cozy node drain --help`.\n');
   });
 
   it('blames a mistyped flag before the command, without printing its value', async () => {

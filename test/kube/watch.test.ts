@@ -79,7 +79,8 @@ describe('a wait on watched lists', () => {
   }
 
   it('does not end on what a watch showed if a fresh list shows otherwise', async () => {
-    let [listsSoFar, readings] = [0, []];
+    const readings = [];
+    let listsSoFar = 0;
     await wait(async (words) => {
       const wasFree = lists() === listsSoFar;
       listsSoFar = lists();

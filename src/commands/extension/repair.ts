@@ -33,7 +33,7 @@ export default class Repair extends WriteCommand<typeof Repair> {
   };
 
   run(): Promise<ExitCode> {
-    const { namespace, resume = false, orphan = false, reapply = false, timeout: timeoutMs } = this.flags;
+    const { namespace, resume, orphan, reapply, timeout: timeoutMs } = this.flags;
     const limits = {
       timeoutMs,
       stuckAfterMs: this.flags['stuck-after'],

@@ -44,7 +44,7 @@ export abstract class CozyCommand<T extends typeof Command> extends Command {
     this.defaulted = Object.keys(metadata.flags).filter((name) => metadata.flags[name]?.setFromDefault);
     this.words = argv.map(String);
     const [topic = ''] = this.id?.split(':') ?? [];
-    const writes = 'dry-run' in this.ctor.baseFlags && (!flags['dry-run'] || flags['try-on-server']);
+    const writes = 'dry-run' in this.ctor.baseFlags && (!flags['dry-run'] || Boolean(flags['try-on-server']));
     findRolesWith(roleFinder(this.config.root, writes ? [topic] : ['read', topic]));
   }
 

@@ -1,5 +1,5 @@
 import { writeFileSync } from 'node:fs';
-import { Socket } from 'node:net';
+import { Duplex } from 'node:stream';
 import { codeOf } from '../base/errors.ts';
 
 /** stdout or stderr. It notices what could not be written, and writes nothing after that. */
@@ -34,8 +34,9 @@ export class Output {
     );
   }
 
+  /** Node gives a terminal or a pipe a socket, and anything else a plain Writable. */
   #isFile(): boolean {
-    return !(this.stream instanceof Socket);
+    return !(this.stream instanceof Duplex);
   }
 
   /** Node's own stream takes a short write to a file for a whole one. */

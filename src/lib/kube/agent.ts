@@ -54,7 +54,7 @@ function tlsOptionsFor(url: URL, settings: TlsSettings): TlsOptions {
     rejectUnauthorized: !settings.skipVerify,
     servername: isIP(name) ? '' : name,
     checkServerIdentity: (_, certificate) =>
-      isIP(name) && certificate.raw && new X509Certificate(certificate.raw).checkIP(name)
+      isIP(name) && 'raw' in certificate && new X509Certificate(certificate.raw).checkIP(name)
         ? undefined
         : checkServerIdentity(name, certificate),
   };

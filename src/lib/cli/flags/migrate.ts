@@ -27,6 +27,6 @@ export const migrationFlags = {
   ...scopeFlags,
   ...planFlags,
   'skip-blocked': Flags.boolean({
-    summary: 'Only pin worker objects that another Helm release owns, instead of refusing.',
+    summary: 'Go on, with a warning, past what blocks migration 56, 58, 59 or 60.',
   }),
 };

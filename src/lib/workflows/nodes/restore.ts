@@ -86,7 +86,10 @@ export function nodeRestore(name: string, settings: NodeSettings): Operation<Nod
     async carryOut(run, progress) {
       const node = await readNode(run.reader, name);
       const before = maintenanceOf(node);
-      if (!before) return run.refuseIf([notOurs(node)]);
+      if (!before) {
+        run.refuseIf([notOurs(node)]);
+        return;
+      }
       const turn = new Turn(run, progress, settings);
       await turn.take(() => restoreNode(turn, before));
     },

@@ -110,7 +110,10 @@ export class RollRun {
     const { name } = turn;
     const read = async (reader: Reader) =>
       (await readGate(new NodeReading(reader, 'one'), name, this.settings)).blockers;
-    if (refusesAtOnce) return this.run.refuseIf(await read(this.run.reader));
+    if (refusesAtOnce) {
+      this.run.refuseIf(await read(this.run.reader));
+      return;
+    }
     let barePods: Finding[] = [];
     await turn.until(
       `${name} to be safe to take out`,
@@ -170,10 +173,12 @@ export class RollRun {
     const node = await turn.onceAnswered(({ reader }) => readNode(reader, name));
     const before = maintenanceOf(node);
     if (!before) {
-      if (oldBootId === undefined || hasRebooted(node, oldBootId)) return;
-      return this.run.warn(
-        finding('not-rebooted', node, 'had the command and was then restored by hand, but has not rebooted'),
-      );
+      if (oldBootId !== undefined && !hasRebooted(node, oldBootId)) {
+        this.run.warn(
+          finding('not-rebooted', node, 'had the command and was then restored by hand, but has not rebooted'),
+        );
+      }
+      return;
     }
     const runScript = async (script: string) =>
       turn.until(

@@ -155,7 +155,7 @@ async function returnStamp(run: Run, namespace: string, { slot, recorded }: Reco
           ],
         };
       }
-      const { changes, blockers = [] } = stamp.object ? reverseUpdate(write, stamp.object, 'as it was') : {};
+      const { changes, blockers = [] } = reverseUpdate(write, stamp.object, 'as it was');
       // A note on the stamp that was edited since is no reason to stop halfway.
       if (!isVersion) blockers.forEach((blocker) => run.warn(blocker));
       return { changes, blockers: isVersion ? blockers : [] };

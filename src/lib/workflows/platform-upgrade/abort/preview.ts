@@ -15,7 +15,7 @@ import { previewRewind, type Rewind, type RewindPreview } from '../../undo/migra
 import type { StageResult } from '../agenda.ts';
 import { foreignSuspension, whyChartsAreIn } from '../hold.ts';
 import { InstallerRelease } from '../installer/helm-release.ts';
-import { editOperator, INSTALLER_STAGE, requireOperator } from '../installer/installer.ts';
+import { editOperator, INSTALLER_STAGE, instruct, requireOperator } from '../installer/installer.ts';
 import type { Means } from '../request.ts';
 import type { Stage } from '../stages.ts';
 import { readState, type UpgradeState } from '../state.ts';
@@ -101,7 +101,7 @@ async function planRestoration(
     return {
       ...plain,
       summary: `Wait until your own tool has installed the operator of ${from} again`,
-      carryOut: (run) => Promise.resolve(run.reporter.note(instruction)),
+      carryOut: instruct(instruction),
     };
   }
   const release = new InstallerRelease(helm, installer.release, installer.namespace, timeoutMs);

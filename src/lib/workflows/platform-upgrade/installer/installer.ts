@@ -63,6 +63,14 @@ export function byManifest(operator: Observed, wish: Wish, before: Wish, to: str
   };
 }
 
+/** For an installer that is the user's to run. */
+export function instruct(instruction: string): InstallerPlan['carryOut'] {
+  return (run) => {
+    run.reporter.note(instruction);
+    return Promise.resolve();
+  };
+}
+
 export function byHand(release: string): InstallerPlan {
   const instruction = `Now have your own tool, such as Ansible or GitOps, install the operator of ${release}. It must leave the platform release suspended.`;
   return {
@@ -71,6 +79,6 @@ export function byHand(release: string): InstallerPlan {
     actions: [],
     blockers: [],
     warnings: [],
-    carryOut: (run) => Promise.resolve(run.reporter.note(instruction)),
+    carryOut: instruct(instruction),
   };
 }
