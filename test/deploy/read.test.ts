@@ -170,7 +170,7 @@ describe('deploy/rbac: the reading role', () => {
     assert.deepEqual(account.unused(), ['create pods/exec']);
   });
 
-  it('cannot write, and no role has Secrets, exec, a wildcard or a way to bind outside grants/', () => {
+  it('cannot write, and outside grants/ only extension repair has Secrets or a wildcard, and none exec or bind', () => {
     const permissions = (file) => objectsIn(file).flatMap(permissionsOf);
     assert.deepEqual(
       new Set(permissions(manifestFile('rbac/read')).map(({ verb }) => verb)),
@@ -179,7 +179,9 @@ describe('deploy/rbac: the reading role', () => {
     const folder = path.dirname(manifestFile('rbac/read'));
     for (const file of readdirSync(folder).filter((name) => name.endsWith('.yaml'))) {
       for (const { verb, group, resource } of permissions(path.join(folder, file))) {
-        assert.doesNotMatch(`${verb} ${group} ${resource}`, /\*|secrets|exec|^(bind|escalate|impersonate) /, file);
+        const right = `${verb} ${group} ${resource}`;
+        if (file === 'extension-repair.yaml' && /^(list \* \*|(get|patch) +secrets)$/.test(right)) continue;
+        assert.doesNotMatch(right, /\*|secrets|exec|^(bind|escalate|impersonate) /, file);
       }
     }
   });

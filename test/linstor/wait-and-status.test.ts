@@ -104,7 +104,7 @@ describe('linstor wait-ready', () => {
     const { json, stderr } = await timeOut('--timeout');
     assert.deepEqual(json, { ready: false, stage: 'helmrelease', nodes: null });
     assert.match(stderr, /pods in cozy-linstor are unknown: .*503/);
-    assert.match(stderr, /piraeus is not ready\nNext: .*extension why cozy-linstor\/linstor.*helmReleaseInterval/);
+    assert.match(stderr, /piraeus is not ready\nNext: .*helmReleaseInterval.*\n.*extension why cozy-linstor\/linstor/);
     assert.deepEqual(sandbox.kubelet.calls, []);
   });
 

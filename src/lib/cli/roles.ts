@@ -9,12 +9,15 @@ import type { Permission } from '../kube/api-error.ts';
 const FOLDER = 'deploy/rbac';
 
 /** A rule for every group counts only in a grant or the command's `own` role: another's is too much to hand out. */
-function grants(role: unknown, { verbs, resource, namespace }: Permission, own: boolean): boolean {
+function grants(role: unknown, { verbs, resource, namespace, name = '' }: Permission, own: boolean): boolean {
   const [, plural = '', group = '', subresource = ''] = /^([^./]+)\.?([^/]*)(\/.+)?$/.exec(resource) ?? [];
   const has = (rule: unknown, field: string, value: string) =>
     stringsAt(rule, field).some((listed) => listed === value || (listed === '*' && (own || field !== 'apiGroups')));
-  const allows = (verb: string) => (rule: unknown) =>
-    has(rule, 'verbs', verb) && has(rule, 'apiGroups', group) && has(rule, 'resources', plural + subresource);
+  const covers = (rule: unknown) =>
+    has(rule, 'apiGroups', group) &&
+    has(rule, 'resources', plural + subresource) &&
+    (!stringsAt(rule, 'resourceNames').length || has(rule, 'resourceNames', name));
+  const allows = (verb: string) => (rule: unknown) => has(rule, 'verbs', verb) && covers(rule);
   const reaches = stringAt(role, 'kind') === 'ClusterRole' || stringAt(role, 'metadata', 'namespace') === namespace;
   return reaches && verbs.every((verb) => listAt(role, 'rules').some(allows(verb)));
 }

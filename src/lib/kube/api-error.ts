@@ -51,6 +51,8 @@ export interface Permission {
   /** `plural.group/subresource`. */
   resource: string;
   namespace: string | undefined;
+  /** Of the object, where the request was for one. */
+  name?: string;
 }
 
 let rolesWith: (permission: Permission) => readonly string[] = () => [];
@@ -63,7 +65,8 @@ export function findRolesWith(find: typeof rolesWith): void {
 const BY_AUTHORIZER = /User ".*" cannot (\w+) resource|is attempting to grant RBAC permissions/;
 const BY_POLICY = /denied (the )?request/;
 
-function afterForbidden({ verb, permissions = [verb], resource, namespace }: Purpose, cause: string) {
+function afterForbidden(purpose: Purpose, { cause, objectName: name }: Rejection) {
+  const { verb, permissions = [verb], resource, namespace } = purpose;
   const [byAuthorizer, deniedVerb] = BY_AUTHORIZER.exec(cause) ?? [];
   // The built-in plugins, such as quotas and pod security, start as the authorizer does. No read passes admission.
   const isRead = ['get', 'list', 'watch'].includes(verb);
@@ -73,15 +76,16 @@ function afterForbidden({ verb, permissions = [verb], resource, namespace }: Pur
   if (deniedVerb === 'impersonate') return 'Your own user needs the permission to impersonate, or leave out --as.';
   if (!resource) return undefined;
   const scope = namespace ? `in namespace ${namespace}` : 'cluster-wide';
-  const files = rolesWith({ verbs: permissions, resource, namespace });
+  const files = rolesWith({ verbs: permissions, resource, namespace, name });
   const granted = files.length ? ` It is granted by ${files.join(' or ')}.` : '';
   return `This needs the permission "${permissions.join('" and "')}" on "${resource}" ${scope}.${granted}`;
 }
 
-function nextStep(purpose: Purpose, { status, cause, misconfigured }: Rejection): string | undefined {
+function nextStep(purpose: Purpose, rejection: Rejection): string | undefined {
+  const { status, cause, misconfigured } = rejection;
   if (misconfigured) return "Check the kubeconfig's server, certificate authority and credentials.";
   if (status === 401) return 'Log in again, or check the credentials in the kubeconfig.';
-  if (status === 403) return afterForbidden(purpose, cause);
+  if (status === 403) return afterForbidden(purpose, rejection);
   if (status === undefined) return 'Check that the API server can be reached, then run the command again.';
   if (cause.includes('failed calling webhook'))
     return 'Start the controller that serves this webhook, then run the command again.';
