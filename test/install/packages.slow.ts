@@ -31,10 +31,20 @@ describe('an installed plugin', function () {
     const kubectl = (command) => sandbox.run(sandbox.plane.programs.kubectl, command, options);
     assert.equal((await kubectl('cozy migrate run --yes -o json')).json.stamp, 54);
     assert.equal((await sandbox.store.get('ConfigMap cozy-system/cozystack-version')).data.version, '54');
+    const [{ id }] = (await kubectl('cozy history -o json')).json.operations;
+    await kubectl(`cozy undo ${id} --dry-run`);
+    await kubectl(`cozy snapshot save ${at('cluster.gz')}`);
+    const offline = `--snapshot ${at('cluster.gz')}`;
+    assert.equal((await kubectl(`cozy platform status -o json ${offline}`)).json.requested, 'v1.6.2');
+    assert.match((await kubectl(`cozy workloads list -o csv ${offline}`)).stdout, /^\w+,/);
+    assert.match((await kubectl(`cozy platform check --only stamp -o junit ${offline}`)).stdout, /<testcase /);
+    assert.match((await kubectl(`cozy platform check --only stamp -o markdown ${offline}`)).stdout, /^#/);
+    for (const command of ['platform upgrade', 'node roll', 'extension repair'])
+      assert.match((await kubectl(`cozy ${command} --help`)).stdout, /USAGE/);
     assert.match((await kubectl('__complete cozy migrate ver')).stdout, /^verify\b/);
   }
 
-  it('from `npm pack` migrates and completes', async () => {
+  it('from `npm pack` migrates, reports and completes', async () => {
     const file = npm(ROOT, 'pack', '--silent', '--pack-destination', sandbox.home).trim().split('\n').at(-1);
     install(at(file));
     await assertWorks({ node: process.execPath });
