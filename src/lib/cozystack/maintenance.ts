@@ -83,7 +83,7 @@ export function maintenanceOf(node: KubeObject): Maintenance | undefined {
   });
 }
 
-export function forgetRoll(): string {
+function forgetRoll(): string {
   return kubectl(`delete configmap ${ROLL_STATE.name} -n ${ROLL_STATE.namespace}`);
 }
 

@@ -79,11 +79,6 @@ export async function judgeReleases(
   return judged;
 }
 
-/** Every HelmRelease of the cluster, as `judgeReleases` gives it. */
-export async function readReleases(reader: Reader, options: ReleaseOptions = {}): Promise<JudgedRelease[]> {
-  return judgeReleases(reader, await reader.collect(HelmRelease, {}, releaseStatusOf), options);
-}
-
 /** What is wrong with each release that is not sound, by id. */
 export type Troubles = ReadonlyMap<string, string>;
 

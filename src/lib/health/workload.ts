@@ -9,7 +9,7 @@ export interface Replicas {
 }
 
 /** Of a Deployment, StatefulSet or DaemonSet. */
-export function replicasOf(workload: KubeObject): Replicas {
+function replicasOf(workload: KubeObject): Replicas {
   const status = (field: string) => numberAt(workload, 'status', field) ?? 0;
   if (workload.kind === 'DaemonSet') return { ready: status('numberReady'), wanted: status('desiredNumberScheduled') };
   return { ready: status('readyReplicas'), wanted: numberAt(workload, 'spec', 'replicas') ?? 1 };

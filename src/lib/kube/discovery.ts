@@ -28,7 +28,7 @@ interface GroupVersion {
 type Groups = Map<string, GroupVersion[]>;
 
 /** One reading of `/apis`, with what single groups have said about themselves since. */
-interface Survey {
+interface Reading {
   groups: Load<Groups>;
   ownVersions: Map<string, Load<string[]>>;
 }
@@ -90,12 +90,12 @@ export function builtInKind(type: TypeMeta | Resource): ServedKind | undefined {
 }
 
 export class Discovery {
-  #survey = this.#newSurvey();
+  #reading = this.#newReading();
 
   constructor(private readonly transport: Transport) {}
 
   forget(): void {
-    this.#survey = this.#newSurvey();
+    this.#reading = this.#newReading();
   }
 
   /** The kind as it is served, in the version asked for if possible; undefined if it is not served. */
@@ -104,14 +104,14 @@ export class Discovery {
     const builtIn = builtInKind(type);
     if (builtIn || !group) return builtIn;
     for (let round = 0; ; round++) {
-      const survey = this.#survey;
-      const versions = (await survey.groups(signal)).get(group) ?? [];
+      const reading = this.#reading;
+      const versions = (await reading.groups(signal)).get(group) ?? [];
       const found = await findKind(type, versions, signal);
       if (found) return found;
 
       // A server that is starting answers /apis with 200 and none of its custom kinds. The group's own path is not
       // so hasty: it gives 503 until the server knows. So a kind is only missing if both tell the same story.
-      const own = await this.#ownVersions(survey, group)(signal);
+      const own = await this.#ownVersions(reading, group)(signal);
       const unlisted = own.find((name) => !versions.some(({ apiVersion }) => apiVersion === name));
       if (!unlisted) return undefined;
       const pause = SETTLING_PAUSES_MS[round];
@@ -122,13 +122,13 @@ export class Discovery {
         });
       }
       await sleep(pause, signal);
-      if (this.#survey === survey) this.forget();
+      if (this.#reading === reading) this.forget();
     }
   }
 
   /** Null for a group that cannot say. */
   async kindsByGroup(signal: AbortSignal): Promise<Record<string, ServedKind[] | null>> {
-    const entries = Array.from(await this.#survey.groups(signal), async ([group, versions]) => {
+    const entries = Array.from(await this.#reading.groups(signal), async ([group, versions]) => {
       const kinds = await attempt(Promise.all(versions.map((version) => version.kinds(signal))));
       return [group, kinds.ok ? kinds.value.flat() : null] as const;
     });
@@ -138,7 +138,7 @@ export class Discovery {
   /** In each group's preferred version. It throws while any API is unavailable, since that one may have the kind. */
   async named(kind: string, signal: AbortSignal): Promise<ServedKind[]> {
     const type = { apiVersion: 'v1', kind };
-    const groups = [...(await this.#survey.groups(signal)).values()];
+    const groups = [...(await this.#reading.groups(signal)).values()];
     const found = await Promise.all([
       this.resolve(type, signal),
       ...groups.map((versions) => findKind(type, versions, signal)),
@@ -146,11 +146,11 @@ export class Discovery {
     return found.filter((served) => served !== undefined);
   }
 
-  #newSurvey(): Survey {
+  #newReading(): Reading {
     return { groups: shared((signal) => this.#loadGroups(signal)), ownVersions: new Map() };
   }
 
-  #ownVersions({ ownVersions }: Survey, group: string): Load<string[]> {
+  #ownVersions({ ownVersions }: Reading, group: string): Load<string[]> {
     const load = ownVersions.get(group) ?? shared((signal) => this.#loadOwnVersions(group, signal));
     ownVersions.set(group, load);
     return load;

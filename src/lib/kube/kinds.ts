@@ -38,11 +38,11 @@ export const CustomResourceDefinition = defineKind('apiextensions.k8s.io/v1', 'C
 export const DaemonSet = defineKind('apps/v1', 'DaemonSet');
 export const Deployment = defineKind('apps/v1', 'Deployment');
 export const EndpointSlice = defineKind('discovery.k8s.io/v1', 'EndpointSlice');
-export const Endpoints = defineKind('v1', 'Endpoints', 'endpoints');
+const Endpoints = defineKind('v1', 'Endpoints', 'endpoints');
 export const Event = defineKind('v1', 'Event');
 export const Job = defineKind('batch/v1', 'Job');
 export const Lease = defineKind('coordination.k8s.io/v1', 'Lease');
-export const LimitRange = defineKind('v1', 'LimitRange');
+const LimitRange = defineKind('v1', 'LimitRange');
 export const MutatingWebhookConfiguration = defineKind(
   'admissionregistration.k8s.io/v1',
   'MutatingWebhookConfiguration',
@@ -53,9 +53,9 @@ export const PersistentVolume = defineKind('v1', 'PersistentVolume');
 export const PersistentVolumeClaim = defineKind('v1', 'PersistentVolumeClaim');
 export const Pod = defineKind('v1', 'Pod');
 export const PodDisruptionBudget = defineKind('policy/v1', 'PodDisruptionBudget');
-export const PodTemplate = defineKind('v1', 'PodTemplate');
+const PodTemplate = defineKind('v1', 'PodTemplate');
 export const ReplicaSet = defineKind('apps/v1', 'ReplicaSet');
-export const ReplicationController = defineKind('v1', 'ReplicationController');
+const ReplicationController = defineKind('v1', 'ReplicationController');
 export const ResourceQuota = defineKind('v1', 'ResourceQuota');
 export const Secret = defineKind('v1', 'Secret');
 export const Service = defineKind('v1', 'Service');

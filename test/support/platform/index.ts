@@ -14,7 +14,7 @@ import { StandIns } from './stand-ins/index.ts';
 export const REAL_CONTROLLERS = process.env.KUBECTL_COZY_CONTROLLERS || undefined;
 
 /** A tenant's app on the platform's chart for its kind. Flux gives each attempt at it `timeout`. */
-export function tenantApp(kind, place, values, timeout = '10m') {
+function tenantApp(kind, place, values, timeout = '10m') {
   const chart = kind.toLowerCase();
   const name = `cozystack-${chart}-application-${kind === 'Kubernetes' ? 'kubevirt' : 'default'}-${chart}`;
   const action = { timeout, strategy: { name: 'RetryOnFailure', retryInterval: '2s' } };

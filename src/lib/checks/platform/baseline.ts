@@ -14,7 +14,7 @@ import type { PlatformCheck } from './context.ts';
 
 const isOfKind = ({ object }: Entry, { kind }: { kind: string }) => object.startsWith(`${kind} `);
 
-export function judgeEntry(before: Entry, now: Observed | undefined, releases: Troubles) {
+function judgeEntry(before: Entry, now: Observed | undefined, releases: Troubles) {
   const isRelease = isOfKind(before, HelmRelease);
   if (!now || isDeleting(now)) {
     // Upgrades retire some releases.

@@ -17,7 +17,7 @@ const OVN_WEBHOOK = { namespace: 'cozy-kubeovn', name: 'kube-ovn-webhook' };
 const timeAt = (root: unknown, ...path: string[]) => Date.parse(stringAt(root, ...path) ?? '');
 
 /** By its own dates, never by a number of days: some certificates live for two. */
-export function judgeCertificate(certificate: KubeObject, now: number) {
+function judgeCertificate(certificate: KubeObject, now: number) {
   const end = stringAt(certificate, 'status', 'notAfter');
   const extras = { kubectl: describe(certificate) };
   if (timeAt(certificate, 'status', 'notAfter') < now) {

@@ -19,7 +19,7 @@ function judgeSuspended(release: KubeObject) {
   return warn('suspended', release, message, { kubectl: 'cozy platform status' });
 }
 
-export function judgeRelease(release: KubeObject) {
+function judgeRelease(release: KubeObject) {
   const { namespace, generation = 0 } = release.metadata;
   const { suspended, phase, behind } = releaseStatusOf(release);
   if (suspended) return judgeSuspended(release);

@@ -10,7 +10,7 @@ import type { PlatformCheck, PlatformContext } from './context.ts';
 
 const id = idFor(ConfigMap, stampRef(PLATFORM_NAMESPACE));
 
-export function judgeVersion(version: number, installed: string | undefined, table: ReleaseTable) {
+function judgeVersion(version: number, installed: string | undefined, table: ReleaseTable) {
   if (installed === undefined) {
     return warn('unknown-release', id, `is at ${version}, but which release is installed cannot be told`);
   }

@@ -45,7 +45,7 @@ export function checkFlag(unless: string) {
   return Flags.boolean({ summary: `Exit 3 unless ${unless}.` });
 }
 
-export const backupDirFlag = Flags.string({
+const backupDirFlag = Flags.string({
   summary: 'Folder for backups and records. Default: kubectl-cozy/backups under $XDG_STATE_HOME or ~/.local/state.',
   helpValue: 'DIR',
 });

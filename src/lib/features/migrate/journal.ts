@@ -38,7 +38,7 @@ function isEntry(value: unknown): value is JournalEntry {
 }
 
 /** The entries, oldest first, or a finding that says why they cannot be read. */
-export function parseJournal(journal: KubeObject | undefined): JournalEntry[] | Finding {
+function parseJournal(journal: KubeObject | undefined): JournalEntry[] | Finding {
   if (!journal) return [];
   const version = stringAt(journal, 'data', 'version');
   if (version !== FORMAT_VERSION) {

@@ -12,7 +12,7 @@ export function isPrimary(pod: KubeObject): boolean {
 }
 
 /** The CloudNativePG cluster that `pod` is an instance of. A connection pooler has the first label too, but no role. */
-export function databaseOf(pod: KubeObject): string | undefined {
+function databaseOf(pod: KubeObject): string | undefined {
   return labelOf(pod, ROLE) === undefined ? undefined : labelOf(pod, DATABASE_LABEL);
 }
 

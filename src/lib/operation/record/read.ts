@@ -76,7 +76,7 @@ function assemble(file: string, start: Header, lines: readonly Line[]): Operatio
 }
 
 /** Undefined for the record of another cluster. */
-export async function readRecord(file: string, clusterId: string): Promise<OperationRecord | undefined> {
+async function readRecord(file: string, clusterId: string): Promise<OperationRecord | undefined> {
   const text = await readFile(file, 'utf8').catch((error: unknown) => {
     throw damage(file, messageOf(error));
   });

@@ -9,7 +9,7 @@ import type { Choice } from './choice.ts';
 import type { StagePreview } from './stages.ts';
 import type { UndoPlan } from './undo.ts';
 
-export function describeOperation({ id, command, by, started }: HistoryEntry): Text {
+function describeOperation({ id, command, by, started }: HistoryEntry): Text {
   return [strong(id), ` ("${command}" by ${by}, ${started.replace(/\.\d+Z$/, 'Z')})`];
 }
 

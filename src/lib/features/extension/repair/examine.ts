@@ -49,7 +49,7 @@ export interface Examined {
   unserved: Unserved[];
 }
 
-export function queryFor(ref: Partial<Ref>, { stuckAfterMs, maxRecordBytes }: Limits): Query {
+function queryFor(ref: Partial<Ref>, { stuckAfterMs, maxRecordBytes }: Limits): Query {
   const selection = { kinds: [HelmRelease], namespace: ref.namespace, name: ref.name };
   return { selection, decode: 'deep', below: true, stuckAfterMs, maxRecordBytes };
 }

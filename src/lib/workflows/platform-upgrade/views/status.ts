@@ -17,7 +17,7 @@ export interface Surroundings {
   now: number;
 }
 
-export function statusHeadline({ requested, arrived }: PlatformStatus): Text {
+function statusHeadline({ requested, arrived }: PlatformStatus): Text {
   const release = requested ? `Cozystack ${requested}` : 'The requested release';
   return arrived ? good(`${release} has arrived.`) : warn(`${release} has not arrived.`);
 }

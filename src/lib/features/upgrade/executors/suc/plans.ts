@@ -21,7 +21,7 @@ export const hostnameOf = ({ object }: NodeFacts) => labelOf(object, HOSTNAME);
 export const applyingOf = (object: Observed | undefined) => stringsAt(object, 'status', 'applying');
 export const versionOf = (object: Observed | undefined) => stringAt(object, 'spec', 'version');
 export const imageOf = (object: KubeObject | undefined) => stringAt(object, 'spec', 'upgrade', 'image');
-export const hasServer = ({ nodes }: Group) => nodes.some(({ server }) => server);
+const hasServer = ({ nodes }: Group) => nodes.some(({ server }) => server);
 /** SUC makes labels and image tags of a version, and neither can hold a `+`. */
 export const tagOf = (version: string) => version.replace('+', '-');
 export const hasControlPlane = ({ nodes }: Group) => nodes.some(({ controlPlane }) => controlPlane);
