@@ -42,7 +42,7 @@ await runMain(async () => {
     await shows(/\(y\/N\)/);
     terminal.press('y', 'Enter');
     await shows(/\[exit 0\]/);
-    const screen = terminal.screen({ colours: true }).split('\n');
+    const screen = terminal.screen({ colours: true }).replaceAll(sandbox.home, '~').split('\n');
     const asked = screen.findIndex((line) => /[✔?].*Upgrade/.test(Anser.ansiToText(line)));
     const run = screen.slice(
       asked,

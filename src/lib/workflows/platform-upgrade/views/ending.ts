@@ -12,7 +12,7 @@ import { standingOf, waysOn } from './standing.ts';
 function verifiedView(to: string, { report, damage, baselineFile }: Verification, wide: boolean): Block[] {
   const findings = report.verdict === 'pass' && !wide ? [] : platformReportView(report, wide);
   if (!damage.length) {
-    const saved = dim(`The baseline from before the upgrade is in ${baselineFile}.`);
+    const saved = dim(`Baseline: ${baselineFile}`);
     return sections(findings, [
       [good('Done: '), `Cozystack ${to} has arrived, and all that worked before still does.`],
       saved,
