@@ -5,7 +5,7 @@ import stringWidth from 'string-width';
 import { parse } from 'yaml';
 import { layOut } from '../../src/lib/cli/layout.ts';
 import { toJson, toYaml } from '../../src/lib/cli/serialize.ts';
-import { bad, nextStepView, table } from '../../src/lib/report/text.ts';
+import { bad, nextStepView, NONE, table } from '../../src/lib/report/text.ts';
 
 const PIPE = { colour: false, columns: undefined };
 const CONTROLS = /[^\P{Cc}\n]|\p{Bidi_Control}/u;
@@ -62,6 +62,20 @@ describe('output', () => {
       '              another release',
       'a-name-that-is-far-longer-than-the-others',
       '              ready                     two',
+      '',
+    ]);
+  });
+
+  it('puts the last column below its row where only that keeps the others whole', () => {
+    const cells = [
+      ['HelmRelease cozy-cert-manager/cert-manager', 'failing', 'context deadline exceeded'],
+      ['HelmRelease tenant-nova/redis', 'healthy', NONE],
+    ];
+    assert.deepEqual(layOut([table(HEAD, cells)], { colour: false, columns: 56 }).split('\n'), [
+      'NAME                                        STATE',
+      'HelmRelease cozy-cert-manager/cert-manager  failing',
+      '  detail: context deadline exceeded',
+      'HelmRelease tenant-nova/redis               healthy',
       '',
     ]);
   });

@@ -6,7 +6,10 @@ const NARROWEST_COLUMN = 12;
 
 const most = (numbers: readonly number[]) => numbers.reduce((a, b) => Math.max(a, b), 1);
 
-/** Each column is its cells, the head first. Undefined if they cannot stand side by side in `room`. */
+/**
+ * Each column is its cells, the head first. Undefined if they cannot stand side by side in `room`. The widths leave out the
+ * last column if only that keeps the others whole.
+ */
 export function fitColumns(
   cellsByColumn: readonly (readonly string[])[],
   room: number,
@@ -40,11 +43,14 @@ export function fitColumns(
     }
   }
 
-  // First wrap sentences, the widest first. Then let cells wrap or overrun their column, in as few rows as can be.
+  // First wrap sentences, the widest first.
   narrow(
     ({ longestWord }) => Math.max(longestWord, NARROWEST_WRAPPED_COLUMN),
     ({ width }) => -width,
   );
+  const leading = natural.slice(0, -1);
+  if (excessOf(widths()) > 0 && leading.length > 1 && excessOf(leading) <= 0) return leading;
+  // As a last resort cells wrap or overrun their column, in as few rows as can be.
   narrow(
     ({ isLast }) => (isLast ? NARROWEST_WRAPPED_COLUMN : NARROWEST_COLUMN),
     ({ cells, width, isLast }) => (isLast ? Infinity : cells.filter((cell) => cell >= width).length),

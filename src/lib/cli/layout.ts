@@ -3,7 +3,7 @@ import CliTable from 'cli-table3';
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
 import { memoize } from '../base/collections.ts';
-import { type Block, dim, isPlainAscii, joined, strong, type Table, type Text } from '../report/text.ts';
+import { type Block, dim, isPlainAscii, joined, NONE, strong, type Table, type Text } from '../report/text.ts';
 import { rowsOf, type Tree } from '../report/tree.ts';
 import { fitColumns, GAP, NARROWEST_WRAPPED_COLUMN } from './column-widths.ts';
 import { paint } from './paint.ts';
@@ -106,15 +106,17 @@ function layOutTable(table: Table, surface: Surface): string[] {
   const widths = fitColumns(columns, surface.columns ?? Infinity, widthOf);
   if (!widths) return stack(table, surface);
   const spacing = memoize((shape: readonly number[]) => spacingOf(shape, widths));
-  return rows
-    .flatMap((row) => linesOf(row, widths))
-    .map((cells) => {
-      const spaces = spacing(cells.slice(0, -1).map(widthOf));
-      return cells
-        .filter(widthOf)
-        .reduce((line, text, index) => `${line}${spaces[index] ?? ''}${text}`, '')
-        .trimEnd();
-    });
+  const join = (cells: readonly string[]) => {
+    const spaces = spacing(cells.slice(0, -1).map(widthOf));
+    return cells
+      .filter(widthOf)
+      .reduce((line, text, index) => `${line}${spaces[index] ?? ''}${text}`, '')
+      .trimEnd();
+  };
+  const leftOut = table.head[widths.length]?.toLowerCase();
+  const below = (cell: Text | undefined) =>
+    leftOut === undefined || !cell || cell === NONE ? [] : [layOutLine(['  ', dim(`${leftOut}: `), cell], surface)];
+  return rows.flatMap((row, index) => [...linesOf(row, widths).map(join), ...below(table.rows[index - 1]?.at(-1))]);
 }
 
 /** A line that is too long goes on inside the lines that lead past it. */

@@ -58,6 +58,8 @@ function likeChangesView(changes: readonly ShownChange[], wide: boolean): Text[]
   const { action, object, reason } = first.change;
   if (entries.length === 1)
     return [['  ', verb(action), ` ${object}`, why(reason)], ...fieldLines(first.fields, '      ', wide)];
+  if (changes.every((change) => change.object === object))
+    return changes.flatMap((change) => likeChangesView([change], wide));
 
   const uses = groupBy(
     entries.flatMap(({ fields }) => fields),
@@ -68,7 +70,13 @@ function likeChangesView(changes: readonly ShownChange[], wide: boolean): Text[]
   const common = sharedReason(changes);
   const own = entries.map(({ change, fields }) => ({ change, fields: fields.filter((field) => !isShared(field)) }));
   return [
-    ['  ', verb(action), ` ${entries.length} objects`, why(common), shared.length ? ', each with' : ''],
+    [
+      '  ',
+      verb(action),
+      ` ${new Set(changes.map((change) => change.object)).size} objects`,
+      why(common),
+      shared.length ? ', each with' : '',
+    ],
     ...fieldLines(shared, '        ', wide),
     ...[...groupBy(own, ({ fields }) => fields.map(keyOf).join()).values()].flatMap((set) => {
       const fields = set[0]?.fields ?? [];

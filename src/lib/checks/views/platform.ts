@@ -20,7 +20,11 @@ function noticesStep({ checks }: PlatformReport, { to, from, releases }: PathFla
   });
 }
 
-export function platformReportView(report: PlatformReport, wide: boolean, flags: PathFlags = {}): Block[] {
+export function platformReportView(
+  report: PlatformReport,
+  wide: boolean,
+  { brief, ...flags }: PathFlags & { brief?: boolean } = {},
+): Block[] {
   const { context, installed, to } = report;
   const state = to ? `ready for ${to}` : 'healthy';
   return reportView(
@@ -38,6 +42,7 @@ export function platformReportView(report: PlatformReport, wide: boolean, flags:
       ],
       releaseRules: new Set(RELEASE_RULES.map(({ id }) => id)),
       next: noticesStep(report, flags),
+      brief,
     },
     wide,
   );

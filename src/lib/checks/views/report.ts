@@ -29,6 +29,8 @@ interface Subject {
   /** The IDs of checks that are so many that those which pass share a row. */
   releaseRules?: ReadonlySet<string>;
   next?: readonly Block[];
+  /** As a part of a longer output: only the verdict and what it rests on. */
+  brief?: boolean;
 }
 
 function having(checks: readonly CheckResult[], verdict: Verdict): CheckResult[] {
@@ -95,12 +97,18 @@ export function reportView(results: Results, subject: Subject, wide: boolean): B
   // Checks that did not run cannot vouch for the whole.
   const isPartial = (verdict === 'pass' || verdict === 'warn') && checks.some(wasLeftOut);
   const meaning = `${subject.meanings[verdict]}${isPartial ? ' Some checks were left out.' : ''}`;
+  const findings = [
+    ...unknownViews(checks),
+    ...checks.filter((check) => check.findings.length).map((check) => findingsView(check, wide)),
+  ];
+  const headline = heading(1, [badge(verdict), ' ', meaning]);
+  if (subject.brief && !wide)
+    return sections([headline, dim(`Checks: ${tally(checks)} (-o wide lists each)`)], ...findings, subject.next ?? []);
   return sections(
-    [heading(1, [badge(verdict), ' ', meaning])],
+    [headline],
     facts([...subject.about, ['Checks', tally(checks)]]),
     overview(checks, subject, wide),
-    ...unknownViews(checks),
-    ...checks.filter(({ findings }) => findings.length).map((check) => findingsView(check, wide)),
+    ...findings,
     subject.next ?? [],
     closing({ verdict, checks }, meaning),
   );

@@ -10,7 +10,7 @@ import type { Verification } from '../verify.ts';
 import { standingOf, waysOn } from './standing.ts';
 
 function verifiedView(to: string, { report, damage, baselineFile }: Verification, wide: boolean): Block[] {
-  const findings = report.verdict === 'pass' && !wide ? [] : platformReportView(report, wide);
+  const findings = report.verdict === 'pass' && !wide ? [] : platformReportView(report, wide, { brief: true });
   if (!damage.length) {
     const saved = dim(`Baseline: ${baselineFile}`);
     return sections(findings, [

@@ -92,7 +92,7 @@ export function upgradePreviewView(
   const { live, planned } = particulars;
   const path = `from ${state.from} to ${state.to}`;
   return sections(
-    agenda.check ? platformReportView(agenda.check, wide) : [],
+    agenda.check ? platformReportView(agenda.check, wide, { brief: true }) : [],
     installer?.wish ? [heading(2, strong('The operator')), ...wishView(live, installer.wish, wide)] : [],
     warningsView(installer?.warnings ?? [], wide),
     planned.length
