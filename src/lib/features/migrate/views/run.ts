@@ -22,8 +22,9 @@ function stepSummary({ step: { mode, image, followsJob }, changes, blockers }: P
 /** Each migration with its changes. */
 export function stepsView(planned: readonly PlannedStep[], wide: boolean): Text[] {
   const size = planned.reduce((sum, { changes }) => sum + changes.length, 0);
+  const headline = (name: Text, summary: Text) => (summary ? [name, '  ', summary] : name);
   return planned.flatMap((each) => [
-    [title(each.step.slot), '  ', stepSummary(each)],
+    headline(title(each.step.slot), stepSummary(each)),
     ...changesView(each.changes, wide, size),
     ...warningsView(each.step.warnings, wide, '  '),
   ]);
