@@ -26,6 +26,18 @@ echo "$1 is going down for a reboot"
 
 const conditionOf = ({ status }, type) => status?.conditions?.find((one) => one.type === type);
 const isReady = (one) => conditionOf(one, 'Ready')?.status === 'True';
+const isAtRest = (pod) =>
+  !pod.metadata.deletionTimestamp && (isReady(pod) || conditionOf(pod, 'PodScheduled')?.status === 'False');
+
+function hasCounted({ status }, pods) {
+  return (
+    status.observedGeneration &&
+    !status.disruptedPods &&
+    status.expectedPods === pods.length &&
+    status.currentHealthy === pods.filter(isReady).length &&
+    status.disruptionsAllowed === Math.max(status.currentHealthy - status.desiredHealthy, 0)
+  );
+}
 
 /** A Node with room for pods. */
 export function machine(name, { address, ...traits } = {}) {
@@ -141,30 +153,13 @@ export class Machines {
             pod.metadata.namespace === metadata.namespace &&
             Object.entries(spec.selector.matchLabels).every(([key, value]) => pod.metadata.labels?.[key] === value),
         );
-      return (
-        pods.every(
-          (pod) =>
-            !pod.metadata.deletionTimestamp && (isReady(pod) || conditionOf(pod, 'PodScheduled')?.status === 'False'),
-        ) &&
-        sets.every((set) => of(set).length === set.spec.replicas) &&
-        budgets.every((one) => {
-          const {
-            observedGeneration,
-            disruptedPods,
-            currentHealthy,
-            desiredHealthy,
-            expectedPods,
-            disruptionsAllowed,
-          } = one.status;
-          return (
-            observedGeneration &&
-            !disruptedPods &&
-            expectedPods === of(one).length &&
-            currentHealthy === of(one).filter(isReady).length &&
-            disruptionsAllowed === Math.max(currentHealthy - desiredHealthy, 0)
-          );
-        })
-      );
+      if (!pods.every(isAtRest) || sets.some((set) => of(set).length !== set.spec.replicas)) return false;
+      const stale = budgets.filter((one) => !hasCounted(one, of(one)));
+      // When a pod changes, the controller wakes only one of the budgets that select it.
+      const isShared = (one) => budgets.some((other) => other !== one && of(other).includes(of(one)[0]));
+      const wake = (one) => this.store.patch(idOf(one), { metadata: { annotations: { woken: randomUUID() } } });
+      await Promise.all(stale.filter(isShared).map(wake));
+      return !stale.length;
     });
   }
 
@@ -174,10 +169,19 @@ export class Machines {
       const up = new Set(nodes.filter(isReady).map(({ metadata }) => metadata.name));
       this.mostOut = Math.max(this.mostOut, nodes.filter((one) => one.spec.unschedulable || !isReady(one)).length);
       await Promise.all(nodes.map(({ metadata }) => this.#power(metadata.name)));
-      await Promise.all(
-        pods.filter(({ spec }) => spec.nodeName).map((pod) => this.#tend(pod, up.has(pod.spec.nodeName))),
-      );
+      const unnoticed = await this.#unnoticedEvictions(pods);
+      const tended = pods.filter((pod) => pod.spec.nodeName && !unnoticed.includes(pod));
+      await Promise.all(tended.map((pod) => this.#tend(pod, up.has(pod.spec.nodeName))));
     }
+  }
+
+  /** A budget knows evicted pods by name. If one is replaced before its controller sees it go, it counts for two minutes. */
+  async #unnoticedEvictions(pods) {
+    const going = pods.filter(({ metadata }) => metadata.deletionTimestamp);
+    const budgets = going.length ? await this.store.list('PodDisruptionBudget') : [];
+    return going.filter(({ metadata: { namespace, name } }) =>
+      budgets.some(({ metadata, status }) => metadata.namespace === namespace && status.disruptedPods?.[name]),
+    );
   }
 
   async #power(name) {

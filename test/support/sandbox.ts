@@ -51,6 +51,7 @@ export class Sandbox {
     return {
       PATH: `${this.bin}${path.delimiter}${process.env.PATH}`,
       HOME: this.home,
+      TMPDIR: this.plane.folder,
       KUBECONFIG: this.kubeconfig,
       LANG: 'C.UTF-8',
     };
