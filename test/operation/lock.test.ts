@@ -1,4 +1,7 @@
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import os from 'node:os';
 import { ConfigMap, Lease } from '../../src/lib/kube/kinds.ts';
 import { find, list } from '../../src/lib/kube/reader.ts';
@@ -6,6 +9,7 @@ import { ServerClock } from '../../src/lib/kube/server-clock.ts';
 import { holderAnnotations, rivalHolder } from '../../src/lib/operation/lock-holder.ts';
 import { Lock } from '../../src/lib/operation/lock.ts';
 import { connect } from '../support/connect.ts';
+import { eventually } from '../support/eventually.ts';
 import { useSandbox } from '../support/hooks.ts';
 import { object } from '../support/objects.ts';
 
@@ -43,6 +47,21 @@ describe('the holder of a lock', () => {
     const [[key, own]] = Object.entries(holderAnnotations());
     assert.equal(rivalHolder(lease(gone), NOW), null);
     assert.equal(rivalHolder(lease(gone, { annotations: { [key]: own.replace(/^\S+/, gone) } }), NOW), null);
+  });
+
+  it('is none once it is killed, though no parent has collected it', async () => {
+    const parent = spawn('sh', ['-c', 'sleep 60 & echo $!; exec sleep 60']);
+    try {
+      const pid = Number(await once(parent.stdout, 'data'));
+      const holder = `${os.hostname()}/${pid}`;
+      assert.equal(rivalHolder(lease(holder), NOW), holder);
+      await eventually('the shell to give way', () => readFileSync(`/proc/${parent.pid}/comm`, 'utf8') === 'sleep\n');
+      process.kill(pid, 'SIGKILL');
+      await eventually('the lock to be free', () => rivalHolder(lease(holder), NOW) === null, 5);
+      assert.ok(process.kill(pid, 0));
+    } finally {
+      parent.kill();
+    }
   });
 
   it('is on another host if it has this name in another PID namespace, even with our own process ID', () => {

@@ -34,7 +34,8 @@ function localPid(lease: KubeObject | undefined): number | undefined {
 function hasEnded(pid: number): boolean {
   try {
     process.kill(pid, 0);
-    return false;
+    // A process that is killed with its parent stays a zombie until PID 1 collects it, which in a container may be never.
+    return /^State:\s+Z/m.test(readFileSync(`/proc/${pid}/status`, 'utf8'));
   } catch (error) {
     return codeOf(error) === 'ESRCH';
   }
