@@ -1,7 +1,7 @@
 // Builds dist/ and oclif.manifest.json. docs/architecture.md says what each file is for.
 import { build } from 'esbuild';
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { licencesOf } from './licences.js';
@@ -68,6 +68,12 @@ function buildBundle() {
   });
 }
 
+/** esbuild escapes all but regular expressions. Pure ASCII can be read as Latin-1, which is several times faster. */
+function escapeToAscii(file) {
+  const escape = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  writeFileSync(file, readFileSync(file, 'utf8').replace(/[\u0080-\uffff]/g, escape));
+}
+
 function buildLibrary(name) {
   const stdin = { contents: `export * from '${name}';`, resolveDir: root };
   return build({ ...shared, stdin, outfile: `dist/libraries/${name}.cjs` });
@@ -89,6 +95,7 @@ const results = await Promise.all([
     build({ ...shared, entryPoints: [`src/${name}.ts`], outfile: `dist/${name}.cjs` }),
   ),
 ]);
+escapeToAscii(`${root}dist/bundle.js`);
 commands.forEach(writeCommandFile);
 const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
 writeFileSync(`${root}dist/THIRD_PARTY_LICENSES`, licencesOf(root, inputs));

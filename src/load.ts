@@ -15,9 +15,9 @@ const nodeBuild = [process.version, process.platform, process.arch, statSync(pro
 const bytecodeFile = path.join(__dirname, `bundle-${nodeBuild}.bytecode`);
 const filename = path.join(__dirname, 'bundle.js');
 const cachedData = existsSync(bytecodeFile) ? readFileSync(bytecodeFile) : undefined;
-const script = new Script(readFileSync(filename, 'utf8'), { filename, cachedData });
+const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData });
 
-/** The file is one function expression: see scripts/build.js. */
+/** The file is one function expression, in ASCII: see scripts/build.js. */
 export const bundle = (script.runInThisContext() as (load: NodeJS.Require) => Bundle)(require);
 
 /** Saves what has been compiled so far. */
