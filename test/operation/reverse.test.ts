@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { applyPatch, patchBetween } from '../../src/lib/kube/merge-patch.ts';
 import { editOf } from '../../src/lib/operation/fields.ts';
 import { reverseUpdate } from '../../src/lib/operation/record/reverse.ts';
-import { undoneFields } from '../../src/lib/operation/reply.ts';
+import { judgeReply } from '../../src/lib/operation/reply.ts';
 
 const withSpec = (spec) => ({ kind: 'Widget', apiVersion: 'example/v1', metadata: { name: 'w', uid: 'u' }, spec });
 const editBetween = (from, to) => editOf({ object: withSpec(from), patch: { spec: patchBetween(from, to) } });
@@ -50,7 +50,7 @@ describe('taking an update back', () => {
 
 describe('the reply to an update', () => {
   const undone = (from, to, stored) =>
-    undoneFields(editBetween(from, to), withSpec(stored)).map((path) => path.join('.'));
+    judgeReply(editBetween(from, to), withSpec(stored)).undone.map((path) => path.join('.'));
 
   it("may have the server's defaults, its own spelling, and additions", () => {
     const stored = { cpu: '1', ports: [{ port: 80, protocol: 'TCP' }, { port: 81 }], replicas: 1 };

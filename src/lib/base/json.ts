@@ -45,6 +45,22 @@ export function stringsAt(root: unknown, ...path: readonly string[]): string[] {
   return listAt(root, ...path).filter((item) => typeof item === 'string');
 }
 
+/** Plain assignment would take the key `__proto__` for the prototype. */
+export function setOwn(record: Record<string, unknown>, key: string, value: unknown): void {
+  if (key !== '__proto__') record[key] = value;
+  else Object.defineProperty(record, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+/** Less the keys for which `change` gives undefined. A loop, since every change of a plan passes through it many times. */
+export function mapValues(record: JsonObject, change: (value: unknown, key: string) => unknown): JsonObject {
+  const mapped = {};
+  for (const key of Object.keys(record)) {
+    const value = change(record[key], key);
+    if (value !== undefined) setOwn(mapped, key, value);
+  }
+  return mapped;
+}
+
 // JSON.parse rounds no integer that is shorter, and is many times faster than the parser that rounds none.
 const LONG_NUMBER = /\d{16}\s*(?:[,\]}]|$)/;
 

@@ -29,12 +29,24 @@ export function childController(...parents: readonly (AbortSignal | undefined)[]
   return controller;
 }
 
+/**
+ * Gives the way to stop listening. Node leaves a removed listener linked to the next, so whatever listeners hold
+ * outlives them, up to the next full collection. This one lets go of its callback.
+ */
+export function onAbort(signal: AbortSignal, callback: (() => void) | undefined): () => void {
+  const listener = () => callback?.();
+  signal.addEventListener('abort', listener);
+  return () => {
+    callback = undefined;
+    signal.removeEventListener('abort', listener);
+  };
+}
+
 /** Stops waiting for `work` when `signal` aborts. The work goes on, for whoever else shares it. */
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = () => reject(signal.reason as Error);
     if (signal.aborted) abort();
-    else signal.addEventListener('abort', abort, { once: true });
-    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+    void work.then(resolve, reject).finally(onAbort(signal, abort));
   });
 }

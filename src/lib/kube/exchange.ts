@@ -3,7 +3,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { gunzipSync } from 'node:zlib';
 import { formatDuration } from '../base/duration.ts';
-import { startTimer } from '../base/signals.ts';
+import { onAbort, startTimer } from '../base/signals.ts';
 import { hostOf } from './proxy-choice.ts';
 
 export interface Reply {
@@ -16,7 +16,8 @@ export interface Reply {
 export interface Exchange {
   server: URL;
   options: https.RequestOptions;
-  payload: string | undefined;
+  /** Not a string, beside which Node would encode the headers' bytes a second time. */
+  payload: Buffer | undefined;
   /** Bounds the whole exchange, body included. 0 is no bound. */
   timeoutMs: number;
   signal: AbortSignal;
@@ -40,8 +41,8 @@ export function openRequest(server: URL, options: https.RequestOptions): http.Cl
 }
 
 export async function exchange(asked: Exchange): Promise<Reply> {
-  const { bytes, ...reply } = await exchangeBytes(asked);
-  return { ...reply, body: bytes.toString() };
+  const { status, statusText, headers, bytes } = await exchangeBytes(asked);
+  return { status, statusText, headers, body: bytes.toString() };
 }
 
 export async function exchangeBytes({ server, options, payload, timeoutMs, signal }: Exchange): Promise<BinaryReply> {
@@ -58,17 +59,15 @@ export async function exchangeBytes({ server, options, payload, timeoutMs, signa
       response.on('error', fail).on('end', () => resolve([response, chunks]));
     });
   });
-  const abort = () => fail(new Error('aborted'));
   const timer = timeoutMs
     ? startTimer(timeoutMs, () => fail(new Error(`timed out after ${formatDuration(timeoutMs)}`)))
     : undefined;
-  signal.addEventListener('abort', abort);
-  // Beside a string, Node would encode the headers' bytes a second time.
-  request.end(payload === undefined ? undefined : Buffer.from(payload));
+  const stopListening = onAbort(signal, () => fail(new Error('aborted')));
+  request.end(payload);
   try {
     return replyOf(...(await received));
   } finally {
     clearTimeout(timer);
-    signal.removeEventListener('abort', abort);
+    stopListening();
   }
 }

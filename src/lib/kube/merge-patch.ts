@@ -1,6 +1,16 @@
 // JSON merge patches (RFC 7386): null removes a key, maps merge, and anything else replaces.
 import { isDeepStrictEqual } from 'node:util';
-import { isList, isRecord, type JsonObject, parseJson, recordAt, stringifyJson, valueAt } from '../base/json.ts';
+import {
+  isList,
+  isRecord,
+  type JsonObject,
+  mapValues,
+  parseJson,
+  recordAt,
+  setOwn,
+  stringifyJson,
+  valueAt,
+} from '../base/json.ts';
 import type { Observed } from './objects.ts';
 
 /** In a patch, sets a key to null, where null itself would remove the key. */
@@ -9,12 +19,15 @@ export const STORED_NULL = Symbol.for('null');
 const stored = (value: unknown) => (value === STORED_NULL ? null : value);
 
 export function applyPatch(target: unknown, patch: JsonObject): JsonObject {
-  const result = new Map(Object.entries(isRecord(target) ? target : {}));
-  for (const [key, value] of Object.entries(patch)) {
-    if (value === null) result.delete(key);
-    else if (value !== undefined) result.set(key, isRecord(value) ? applyPatch(result.get(key), value) : stored(value));
+  const result: Record<string, unknown> = {};
+  const kept = isRecord(target) ? target : {};
+  for (const key of Object.keys(kept)) if (valueAt(patch, key) !== null) setOwn(result, key, kept[key]);
+  for (const key of Object.keys(patch)) {
+    const value = patch[key];
+    if (value === null || value === undefined) continue;
+    setOwn(result, key, isRecord(value) ? applyPatch(valueAt(kept, key), value) : stored(value));
   }
-  return Object.fromEntries(result);
+  return result;
 }
 
 /** An item of a list may have a field that is undefined, which JSON leaves out. */
@@ -24,16 +37,14 @@ function isSameOnceSent(current: unknown, wanted: unknown): boolean {
 
 /** The part of `patch` that would change `target`; undefined if none would. */
 export function effectivePatch(target: unknown, patch: JsonObject): JsonObject | undefined {
-  const entries = Object.entries(patch).flatMap(([key, wanted]): [string, unknown][] => {
+  const effective = mapValues(patch, (wanted, key) => {
     const current = valueAt(target, key);
-    if (wanted === undefined || (wanted === null && current === undefined)) return [];
-    if (!isRecord(wanted)) return wanted !== null && isSameOnceSent(current, wanted) ? [] : [[key, wanted]];
-    const inner = effectivePatch(current, wanted);
-    if (inner) return [[key, inner]];
+    if (wanted === undefined || (wanted === null && current === undefined)) return undefined;
+    if (!isRecord(wanted)) return wanted !== null && isSameOnceSent(current, wanted) ? undefined : wanted;
     // An empty map is a value to set, but a map of removals must not make its parent.
-    return Object.keys(wanted).length === 0 && !isRecord(current) ? [[key, {}]] : [];
+    return effectivePatch(current, wanted) ?? (isRecord(current) || Object.keys(wanted).length ? undefined : {});
   });
-  return entries.length ? Object.fromEntries(entries) : undefined;
+  return Object.keys(effective).length ? effective : undefined;
 }
 
 /** The patch that turns `before` into exactly `after`. */

@@ -96,7 +96,8 @@ export class OidcLogin {
     const [data, file] = [this.#setting('idp-certificate-authority-data'), this.#setting('idp-certificate-authority')];
     const ca = data ? Buffer.from(data, 'base64') : file && (await readFile(file));
     const { agent, tls } = await routeTo(server, proxyFor(server, undefined), { ca });
-    const payload = form && new URLSearchParams(Object.entries(form).filter(([, value]) => value)).toString();
+    const payload =
+      form && Buffer.from(new URLSearchParams(Object.entries(form).filter(([, value]) => value)).toString());
     const options = {
       ...tls,
       agent,

@@ -1,4 +1,5 @@
 // Every request goes through here: bounded concurrency, retries, and errors that name what was asked.
+import type { OutgoingHttpHeaders } from 'node:http';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { codeOf, messageOf } from '../base/errors.ts';
 import { isRecord, type JsonObject, parseJson, stringifyJson } from '../base/json.ts';
@@ -81,7 +82,8 @@ export class Transport {
   locate(path: string, query: Query = {}): string {
     const search = new URLSearchParams();
     for (const [key, values] of Object.entries(query)) {
-      for (const value of [values ?? []].flat()) search.append(key, String(value));
+      for (const value of typeof values === 'object' ? values : [values])
+        if (value !== undefined) search.append(key, String(value));
     }
     return `${this.access.server.pathname.replace(/\/$/, '')}${path}${search.size ? `?${search.toString()}` : ''}`;
   }
@@ -121,20 +123,20 @@ export class Transport {
   ): Promise<Outcome> {
     signal.throwIfAborted();
     const { requestTimeoutMs: timeoutMs, userAgent, compress, trace } = this.options;
-    const payload = body === undefined ? undefined : stringifyJson(body);
-    const headers = {
-      ...credentials.headers,
+    const payload = body === undefined ? undefined : Buffer.from(stringifyJson(body));
+    const headers: OutgoingHttpHeaders = {
       accept: accept ?? 'application/json',
       'user-agent': userAgent,
-      ...(compress && { 'accept-encoding': 'gzip' }),
-      ...(payload !== undefined && {
-        'content-type':
-          method === 'PATCH' ? `application/${Array.isArray(body) ? 'json' : 'merge'}-patch+json` : 'application/json',
-        // Without a length the server ignores the body of a DELETE, and with it the preconditions.
-        'content-length': Buffer.byteLength(payload),
-      }),
+      ...credentials.headers,
     };
-    const options = { ...credentials.tls, agent: credentials.agent, method, path: this.locate(path, query), headers };
+    if (compress) headers['accept-encoding'] = 'gzip';
+    if (payload !== undefined) {
+      headers['content-type'] =
+        method === 'PATCH' ? `application/${Array.isArray(body) ? 'json' : 'merge'}-patch+json` : 'application/json';
+      // Without a length the server ignores the body of a DELETE, and with it the preconditions.
+      headers['content-length'] = payload.length;
+    }
+    const options = { agent: credentials.agent, method, path: this.locate(path, query), headers, ...credentials.tls };
     const started = performance.now();
     const report = (result: string | number) =>
       trace?.(`${method} ${options.path} ${result} ${Math.round(performance.now() - started)}ms`);

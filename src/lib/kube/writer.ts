@@ -1,14 +1,13 @@
 import { guardedPatch } from './merge-patch.ts';
 import { Failure } from '../base/errors.ts';
 import { type JsonObject, stringAt } from '../base/json.ts';
+import type { Purpose } from './api-error.ts';
 import type { Discovery } from './discovery.ts';
 import { evict, type EvictionAnswer } from './eviction.ts';
 import type { Kind } from './kinds.ts';
 import { idOf, type KubeObject, type Observed } from './objects.ts';
 import { observe, pathOf, purposeOf } from './resource.ts';
 import type { Transport } from './transport.ts';
-
-const WRITE_OPTIONS = { fieldManager: 'kubectl-cozy', fieldValidation: 'Strict' };
 
 /** Guarded writes: a patch or delete holds only if the object is still the very one that was observed. */
 export class Writer {
@@ -28,8 +27,7 @@ export class Writer {
     const kind = await this.#served(object);
     const purpose = purposeOf('create', kind, object.metadata);
     const path = pathOf(kind, { namespace: object.metadata.namespace });
-    const request = { path, query: { ...WRITE_OPTIONS, ...this.options }, body: object, purpose, signal: this.signal };
-    return observe(kind, await this.transport.json({ method: 'POST', ...request }), purpose);
+    return this.#store(kind, 'POST', path, object, purpose);
   }
 
   /** A JSON merge patch. */
@@ -38,8 +36,7 @@ export class Writer {
     const body = guardedPatch(object, patch);
     const purpose = purposeOf('patch', kind, object.metadata, subresource);
     const path = pathOf(kind, object.metadata, subresource);
-    const request = { path, query: { ...WRITE_OPTIONS, ...this.options }, body, purpose, signal: this.signal };
-    return observe(kind, await this.transport.json({ method: 'PATCH', ...request }), purpose);
+    return this.#store(kind, 'PATCH', path, body, purpose);
   }
 
   /** Dependants go in the background. Every option is in the body: beside one, the server ignores the query. */
@@ -78,6 +75,15 @@ export class Writer {
       signal: this.signal,
     });
     return stringAt(reply, 'status', 'userInfo', 'username');
+  }
+
+  async #store(kind: Kind, method: 'POST' | 'PATCH', path: string, body: unknown, purpose: Purpose): Promise<Observed> {
+    const query = { fieldManager: 'kubectl-cozy', fieldValidation: 'Strict', dryRun: this.options.dryRun };
+    return observe(
+      kind,
+      await this.transport.json({ method, path, query, body, purpose, signal: this.signal }),
+      purpose,
+    );
   }
 
   async #served(object: KubeObject): Promise<Kind> {

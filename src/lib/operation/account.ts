@@ -19,6 +19,8 @@ export interface Account {
   /** Of one stage, by its name, or of all. Bookkeeping is not among them. */
   planned(stage?: string): ChangeRecord[];
   written(stage?: string): ChangeRecord[];
+  /** Of a stage's writes, for counting them. */
+  actionsWritten(stage: string): ChangeRecord['action'][];
   /** Those planned for a dry run, else those written. */
   changes(): ChangeRecord[];
   /** The first backup of a stage. */
@@ -41,7 +43,7 @@ export class Ledger implements Account {
   state: Account['state'] = 'planned';
   readonly common: CommonFields = { blockers: [], warnings: [], operation: null };
   plan: readonly Entry[] = [];
-  readonly writes: Entry[] = [];
+  readonly writes: (Entry & Pick<ChangeRecord, 'action'>)[] = [];
   readonly backups: { stage: string; file: string }[] = [];
   readonly #warned = new Set<string>();
 
@@ -53,6 +55,10 @@ export class Ledger implements Account {
 
   written(stage?: string): ChangeRecord[] {
     return recordsOf(this.writes, stage);
+  }
+
+  actionsWritten(name: string): ChangeRecord['action'][] {
+    return this.writes.filter(({ stage }) => stage.name === name).map(({ action }) => action);
   }
 
   changes(): ChangeRecord[] {

@@ -13,7 +13,7 @@ import { type Finding, Refusal } from '../report/finding.ts';
 import { type Change, update } from './change.ts';
 import { editOf, fieldName } from './fields.ts';
 import type { Task } from './plan.ts';
-import { isExactly, showsMade, undoneFields } from './reply.ts';
+import { judgeReply, showsMade } from './reply.ts';
 
 const MOST_CONFLICTS = 10;
 const MOST_UNDONE = 3;
@@ -48,7 +48,7 @@ export interface Supervisor {
   beforeWrite?: () => Promise<void>;
   /** Throws to keep changes that were planned after a conflict from being made. */
   admit?: (changes: readonly Change[], task: Task) => Promise<void>;
-  onMade?: (made: Made) => void;
+  onMade?: (made: Made, stored: Observed | undefined) => void;
   /** These are known not to have happened. A change that is neither made nor missed may have. */
   onMissed?: (changes: readonly Change[]) => void;
   onProgress?: (counts: { done: number; total: number }) => void;
@@ -162,13 +162,12 @@ class TaskRunner {
     }
     const stored = await writer.patch(object, change.patch, change.subresource);
     this.#latest.set(key, stored);
-    const edit = editOf(change);
-    const lost = undoneFields(edit, stored);
-    if (!lost.length) {
-      this.#made(change);
-      return isExactly(edit, stored) ? undefined : { change };
+    const { undone, isExact } = judgeReply(editOf(change), stored);
+    if (!undone.length) {
+      this.#made(change, stored);
+      return isExact ? undefined : { change };
     }
-    const error = new Failure(`${idOf(object)} does not keep what is written to ${someOf(lost.map(fieldName))}`, {
+    const error = new Failure(`${idOf(object)} does not keep what is written to ${someOf(undone.map(fieldName))}`, {
       next: 'Find the admission webhook or policy that undoes it, then run the command again.',
     });
     return { change, error, undone: update(stored, change.patch, change.reason, change.subresource) };
@@ -199,7 +198,7 @@ class TaskRunner {
   #made(change: Change, stored?: Observed): void {
     const made = { change, uid: change.action === 'create' ? stored?.metadata.uid : undefined };
     this.result.made.push(made);
-    this.supervisor.onMade?.(made);
+    this.supervisor.onMade?.(made, stored);
   }
 }
 
@@ -249,13 +248,27 @@ export function throwIfFailed(results: readonly TaskResult[]): void {
   throw details.length ? withAdvice(first, { details }) : first;
 }
 
+export interface Kept {
+  change: Change;
+  /** The server's reply. A delete has none. */
+  stored: Observed | undefined;
+}
+
 /** Decides from the live cluster and writes at once, with the same guards: for writes that no plan shows. */
-export async function reconcile(cluster: Cluster, decide: Task['replan'], supervisor?: Supervisor): Promise<Change[]> {
+export async function reconcile(
+  cluster: Cluster,
+  decide: Task['replan'],
+  supervisor: Supervisor = { writer: cluster.writer },
+): Promise<Kept[]> {
   const { changes = [], blockers = [] } = await decide(cluster.reader, false);
   if (blockers.length) throw Refusal.for(blockers);
   const task = { changes, replan: decide };
-  if (changes.length) await supervisor?.admit?.(changes, task);
-  const results = await applyTasks(cluster, [task], supervisor);
-  throwIfFailed(results);
-  return results.flatMap(({ made }) => made.map(({ change }) => change));
+  if (changes.length) await supervisor.admit?.(changes, task);
+  const kept: Kept[] = [];
+  const onMade: Supervisor['onMade'] = (made, stored) => {
+    kept.push({ change: made.change, stored });
+    supervisor.onMade?.(made, stored);
+  };
+  throwIfFailed(await applyTasks(cluster, [task], { ...supervisor, onMade }));
+  return kept;
 }

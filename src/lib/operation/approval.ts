@@ -1,8 +1,8 @@
 // What the operator has agreed to, and whether a freshly planned change is within it.
 import { isDeepStrictEqual } from 'node:util';
-import { indexBy, sortBy } from '../base/collections.ts';
+import { groupBy, indexBy, sortBy } from '../base/collections.ts';
 import { someOf } from '../base/words.ts';
-import { groupOf, idOf } from '../kube/objects.ts';
+import { groupOf } from '../kube/objects.ts';
 import type { Change } from './change.ts';
 import { differences, fieldName, pathOfPointer, pointerTo } from './fields.ts';
 import { type FieldRecord, parseSummary, type Summary } from './summary.ts';
@@ -10,9 +10,6 @@ import { type FieldRecord, parseSummary, type Summary } from './summary.ts';
 function keyOf({ action, object, apiVersion }: Pick<Summary, 'action' | 'object' | 'apiVersion'>): string {
   return `${action} ${object} ${groupOf({ apiVersion, kind: '' })}`;
 }
-
-const keyOfChange = ({ action, object }: Change) =>
-  keyOf({ action, object: idOf(object), apiVersion: object.apiVersion });
 
 /** The pointers at which `fresh` goes beyond `approved`. An update may do less than was approved, a create may not. */
 function excess(fresh: Summary, approved: Summary | undefined): string[] {
@@ -27,16 +24,20 @@ function excess(fresh: Summary, approved: Summary | undefined): string[] {
 }
 
 export class Approval {
-  /** Summaries, by action and object. */
-  readonly #changes = new Map<string, readonly string[]>();
+  /** Each summary stands for itself, so that only one copy of its text is kept. */
+  readonly #summaries = new Map<string, string>();
+  /** By action and object. Most runs need no such index, since their changes are the very same as were approved. */
+  #byKey: Map<string, string[]> | undefined;
   readonly #actions = new Set<string>();
 
   /** `salt` is that of every summary given to it. */
   constructor(readonly salt: string) {}
 
   addChange(summary: string): void {
+    this.#summaries.set(summary, summary);
+    if (!this.#byKey) return;
     const key = keyOf(parseSummary(summary));
-    this.#changes.set(key, [...(this.#changes.get(key) ?? []), summary]);
+    this.#byKey.set(key, [...(this.#byKey.get(key) ?? []), summary]);
   }
 
   addAction(action: string): void {
@@ -47,16 +48,17 @@ export class Approval {
     return this.#actions.has(action);
   }
 
-  /** The approved summary that is the very same text, so that only one copy is kept. */
-  identical(change: Change, summary: string): string | undefined {
-    return this.#changes.get(keyOfChange(change))?.find((approved) => approved === summary);
+  /** The approved summary that is the very same text. */
+  identical(summary: string): string | undefined {
+    return this.#summaries.get(summary);
   }
 
   /** Why the change is not approved; undefined if it is. */
   objection(change: Change, summary: string): string | undefined {
-    if (this.identical(change, summary)) return undefined;
+    if (this.identical(summary)) return undefined;
     const fresh = parseSummary(summary);
-    const named = (this.#changes.get(keyOf(fresh)) ?? []).map(parseSummary);
+    this.#byKey ??= groupBy(this.#summaries.keys(), (approved) => keyOf(parseSummary(approved)));
+    const named = (this.#byKey.get(keyOf(fresh)) ?? []).map(parseSummary);
     const candidates = named.filter(({ uid }) => uid === undefined || fresh.uid === undefined || uid === fresh.uid);
     const counts = (pointer: string) => !change.uncounted?.some((start) => `${pointer}/`.startsWith(`${start}/`));
     const beyond = (approved?: Summary) => excess(fresh, approved).filter(counts);

@@ -29,6 +29,7 @@ export const SAVE_ANOTHER = { next: 'Save a new plan with --save-plan, and have 
 export class Consent {
   /** Tasks run side by side, and there is one terminal. */
   #prompt: Promise<unknown> = Promise.resolve();
+  readonly #summaries = new WeakMap<Change, string>();
 
   constructor(
     readonly source: 'prompt' | 'plan' | 'yes',
@@ -38,8 +39,12 @@ export class Consent {
 
   /** The text that the account keeps of a change. */
   summary(change: Change): string {
-    const summary = summarise(change, this.approval.salt);
-    return this.approval.identical(change, summary) ?? summary;
+    const known = this.#summaries.get(change);
+    if (known) return known;
+    const fresh = summarise(change, this.approval.salt);
+    const summary = this.approval.identical(fresh) ?? fresh;
+    this.#summaries.set(change, summary);
+    return summary;
   }
 
   unapproved(planned: PlannedStage): Finding[] {
@@ -65,7 +70,7 @@ export class Consent {
     return [
       ...changes.flatMap((change) => {
         if (isBookkeeping(change.object)) return [];
-        const objection = this.approval.objection(change, summarise(change, this.approval.salt));
+        const objection = this.approval.objection(change, this.summary(change));
         return objection ? [{ change, why: finding('unapproved', change.object, objection) }] : [];
       }),
       ...actions

@@ -1,7 +1,7 @@
 // A change, field by field.
 import { isDeepStrictEqual } from 'node:util';
-import { range, unique } from '../base/collections.ts';
-import { isList, isRecord, type JsonObject, valueAt } from '../base/json.ts';
+import { range } from '../base/collections.ts';
+import { isList, isRecord, type JsonObject, mapValues, valueAt } from '../base/json.ts';
 import { applyPatch } from '../kube/merge-patch.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { type Hide, maskObject } from '../report/mask.ts';
@@ -22,13 +22,10 @@ export interface Edit {
 }
 
 function touched(target: unknown, patch: JsonObject): JsonObject {
-  return Object.fromEntries(
-    Object.entries(patch).flatMap(([key, wanted]) => {
-      const value = valueAt(target, key);
-      if (value === undefined || wanted === undefined) return [];
-      return [[key, isRecord(value) && isRecord(wanted) ? touched(value, wanted) : value]];
-    }),
-  );
+  return mapValues(patch, (wanted, key) => {
+    const value = wanted === undefined ? undefined : valueAt(target, key);
+    return isRecord(value) && isRecord(wanted) ? touched(value, wanted) : value;
+  });
 }
 
 export function editOf({ object, patch }: { object: KubeObject; patch: JsonObject }): Edit {
@@ -36,11 +33,12 @@ export function editOf({ object, patch }: { object: KubeObject; patch: JsonObjec
   return { before, after: applyPatch(before, patch) };
 }
 
+function stepTo(value: unknown, step: Path[number]): unknown {
+  return typeof step === 'string' ? valueAt(value, step) : isList(value) ? value[step] : undefined;
+}
+
 export function at(root: unknown, path: Path): unknown {
-  return path.reduce(
-    (value, step) => (typeof step === 'string' ? valueAt(value, step) : isList(value) ? value[step] : undefined),
-    root,
-  );
+  return path.reduce(stepTo, root);
 }
 
 /** Whether two lists are compared item by item. Either may be absent. */
@@ -48,7 +46,8 @@ type Align = (from: readonly unknown[] | undefined, to: readonly unknown[] | und
 
 function stepsInto(from: unknown, to: unknown, align: Align): Path {
   if ((from === undefined || isRecord(from)) && (to === undefined || isRecord(to))) {
-    const keys = unique([...Object.keys(from ?? {}), ...Object.keys(to ?? {})]);
+    const keys = Object.keys(from ?? {});
+    for (const key of Object.keys(to ?? {})) if (!from || !Object.hasOwn(from, key)) keys.push(key);
     return keys.filter((key) => from?.[key] !== undefined || to?.[key] !== undefined);
   }
   const areLists = (from === undefined || isList(from)) && (to === undefined || isList(to));
@@ -56,11 +55,17 @@ function stepsInto(from: unknown, to: unknown, align: Align): Path {
 }
 
 /** Each leaf that differs. An empty map or list is a leaf. */
-export function differences(from: unknown, to: unknown, align: Align = () => true, path: Path = []): Field[] {
-  const steps = stepsInto(from, to, align);
-  if (steps.length)
-    return steps.flatMap((step) => differences(at(from, [step]), at(to, [step]), align, [...path, step]));
-  return isDeepStrictEqual(from, to) || (isRecord(from) && isRecord(to)) ? [] : [{ path, from, to }];
+export function differences(before: unknown, after: unknown, align: Align = () => true): Field[] {
+  const fields: Field[] = [];
+  function compare(from: unknown, to: unknown, path: Path): void {
+    if (from === to) return;
+    const steps = stepsInto(from, to, align);
+    for (const step of steps) compare(stepTo(from, step), stepTo(to, step), [...path, step]);
+    if (!steps.length && !(isRecord(from) && isRecord(to)) && !isDeepStrictEqual(from, to))
+      fields.push({ path, from, to });
+  }
+  compare(before, after, []);
+  return fields;
 }
 
 /** The fields of an edit as they may be shown. Whole parts are masked, since a name can be what marks its neighbour. */

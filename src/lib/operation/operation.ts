@@ -9,7 +9,7 @@ import type { Finding } from '../report/finding.ts';
 import type { Reporter } from '../report/reporter.ts';
 import type { Block } from '../report/text.ts';
 import type { Account, CommonFields } from './account.ts';
-import type { TaskResult } from './apply.ts';
+import type { Kept, TaskResult } from './apply.ts';
 import type { Change, Reversibility } from './change.ts';
 import type { LockName } from './lock.ts';
 import type { Task } from './plan.ts';
@@ -116,7 +116,7 @@ export interface Run {
     onWarning?: (warning: Finding) => void,
   ): Promise<TaskResult<T>[]>;
   /** The stamp, a suspension, bookkeeping: decided from the live cluster, guarded and recorded, with no approval. */
-  keep(decide: Task['replan'], stage?: Stage): Promise<Change[]>;
+  keep(decide: Task['replan'], stage?: Stage): Promise<Kept[]>;
   /** What is no change to an object, such as helm, a reboot or an eviction: approved, recorded first, never retried. */
   act<T>(stage: Stage, action: string, send: (cluster: Cluster) => Promise<T>): Promise<T>;
   /** Waits until no finding is left. They are its progress, and its error: see `wait.ts`. */

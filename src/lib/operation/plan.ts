@@ -51,14 +51,15 @@ export function joinPlans(plans: readonly Plan[]): Plan {
  * condition, the list's own selector included. An object that has vanished is passed over.
  */
 export function planEach(objects: readonly Observed[], rule: (object: Observed) => Decision): Plan {
-  return joinPlans(
-    objects.map((object) =>
-      planOf(rule(object), async (reader) => {
-        const current = await reread(reader, object);
-        return current ? rule(current) : {};
-      }),
-    ),
-  );
+  return joinPlans(objects.map((object) => planAlone(object, rule)));
+}
+
+/** One object's share of `planEach`. */
+export function planAlone(object: Observed, rule: (object: Observed) => Decision): Plan {
+  return planOf(rule(object), async (reader) => {
+    const current = await reread(reader, object);
+    return current ? rule(current) : {};
+  });
 }
 
 export function changesOf({ tasks }: { tasks: readonly Task[] }): Change[] {

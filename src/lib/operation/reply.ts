@@ -33,19 +33,23 @@ function isUndone(from: unknown, to: unknown, stored: unknown): boolean {
   return removed.some((item) => stored.some((other) => isDeepStrictEqual(other, item)));
 }
 
-/** The fields of an edit that `stored` does not show. */
-export function undoneFields({ before, after }: Edit, stored: Observed): Path[] {
-  return differences(before, after, () => false)
-    .filter(({ path, from, to }) => isUndone(from, to, at(stored, path)))
-    .map(({ path }) => path);
+function isAsWritten(to: unknown, stored: unknown): boolean {
+  return stored === undefined ? isEmpty(to) : to !== undefined && contains(stored, to) && contains(to, stored);
 }
 
-/** Whether `stored` has exactly what an edit wrote, so that no rule need be asked again. */
-export function isExactly({ before, after }: Edit, stored: Observed): boolean {
-  return differences(before, after, () => false).every(({ path, to }) => {
-    const value = at(stored, path);
-    return value === undefined ? isEmpty(to) : contains(value, to) && contains(to, value) && to !== undefined;
-  });
+export interface Verdict {
+  /** The fields that the server does not show. */
+  undone: Path[];
+  /** Whether it has exactly what was written, so that no rule need be asked again. */
+  isExact: boolean;
+}
+
+export function judgeReply({ before, after }: Edit, stored: Observed): Verdict {
+  const strayed = differences(before, after, () => false).filter(({ path, to }) => at(stored, path) !== to);
+  return {
+    undone: strayed.filter(({ path, from, to }) => isUndone(from, to, at(stored, path))).map(({ path }) => path),
+    isExact: strayed.every(({ path, to }) => isAsWritten(to, at(stored, path))),
+  };
 }
 
 /** Whether the cluster shows a change as made: the answer to a write whose reply was lost. */
@@ -54,5 +58,5 @@ export function showsMade(change: Change, current: Observed | undefined): boolea
     return contains(current, { ...contentOf(change.object), status: undefined }) && current !== undefined;
   const isSame = current !== undefined && current.metadata.uid === (uidOf(change) ?? current.metadata.uid);
   if (change.action === 'delete') return !isSame || isDeleting(current);
-  return isSame && !undoneFields(editOf(change), current).length;
+  return isSame && !judgeReply(editOf(change), current).undone.length;
 }

@@ -5,8 +5,7 @@ import type { LiveReader } from '../kube/live-reader.ts';
 import { describeFinding, type Finding, Refusal } from '../report/finding.ts';
 import type { Reporter } from '../report/reporter.ts';
 import type { Ledger } from './account.ts';
-import { reconcile, type Supervisor, type TaskResult } from './apply.ts';
-import type { Change } from './change.ts';
+import { type Kept, reconcile, type Supervisor, type TaskResult } from './apply.ts';
 import type { Consent } from './consent.ts';
 import type { Lock } from './lock.ts';
 import type { Run, Stage, Work } from './operation.ts';
@@ -91,7 +90,7 @@ export class LiveRun implements Run {
     return new StageRun(this, this.session, stage, onWarning).carryOut([work].flat(), this.#supervisor());
   }
 
-  keep(decide: Task['replan'], stage?: Stage): Promise<Change[]> {
+  keep(decide: Task['replan'], stage?: Stage): Promise<Kept[]> {
     return reconcile(this.cluster, decide, {
       ...this.#supervisor(),
       admit: (changes) => {

@@ -42,7 +42,7 @@ export class StageRun {
         for (const { made, warnings, error } of results) {
           for (const { change } of made) {
             if (!isBookkeeping(change.object))
-              ledger.writes.push({ stage: this.stage, summary: consent.summary(change) });
+              ledger.writes.push({ stage: this.stage, action: change.action, summary: consent.summary(change) });
           }
           warnings.forEach(this.onWarning);
           if (error instanceof Refusal) ledger.addBlockers(error.blockers);

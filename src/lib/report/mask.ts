@@ -1,5 +1,5 @@
 // Keeps credentials out of whatever is shown or handed on: previews, JSON, saved plans and snapshots.
-import { isList, isRecord, type JsonObject, stringAt } from '../base/json.ts';
+import { isList, isRecord, type JsonObject, mapValues, stringAt } from '../base/json.ts';
 
 /** What stands in a credential's place. */
 export type Hide = (credential: string) => string;
@@ -29,10 +29,6 @@ export function maskAll(value: unknown, hide = hideWhole): unknown {
   if (typeof value === 'string') return value && hide(value);
   if (isList(value)) return value.map((item) => maskAll(item, hide));
   return isRecord(value) ? mapValues(value, (inner) => maskAll(inner, hide)) : value;
-}
-
-function mapValues(record: JsonObject, change: (value: unknown, key: string) => unknown): JsonObject {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
 }
 
 function maskUnder(key: string, value: unknown, hide: Hide): unknown {

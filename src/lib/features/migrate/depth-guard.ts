@@ -12,6 +12,10 @@ function isDeeperThan(value: unknown, levels: number): boolean {
   return levels === 0 || Object.values(value).some((inner) => isDeeperThan(inner, levels - 1));
 }
 
+export function isTooDeep(release: Observed): boolean {
+  return isDeeperThan(release.spec, MOST_LEVELS);
+}
+
 /** Keeps such a HelmRelease from a migration's rules, and has a blocker for it, since no rule has then judged it. */
 export class DepthGuard extends LayeredReader {
   readonly #tooDeep = new Set<string>();
@@ -24,7 +28,7 @@ export class DepthGuard extends LayeredReader {
   override collect<T>(kind: TypeMeta, options: ListOptions, pick: (object: Observed) => T | undefined): Promise<T[]> {
     if (kind.kind !== HelmRelease.kind) return this.base.collect(kind, options, pick);
     return this.base.collect(kind, options, (release) => {
-      if (!isDeeperThan(release.spec, MOST_LEVELS)) return pick(release);
+      if (!isTooDeep(release)) return pick(release);
       this.#tooDeep.add(idOf(release));
       return undefined;
     });

@@ -5,8 +5,9 @@ import { shorten } from '../../base/words.ts';
 import { BOOKKEEPING, create, update } from '../../operation/change.ts';
 import { type Finding, finding } from '../../report/finding.ts';
 import type { Run } from '../../operation/operation.ts';
+import type { Decision } from '../../operation/plan.ts';
 import { ConfigMap } from '../../kube/kinds.ts';
-import { idFor, type KubeObject, type Ref } from '../../kube/objects.ts';
+import { idFor, type KubeObject, type Observed, type Ref } from '../../kube/objects.ts';
 import { find, type Reader } from '../../kube/reader.ts';
 
 const FORMAT_VERSION = '1';
@@ -67,20 +68,35 @@ export function withEntry(entries: readonly JournalEntry[], entry: JournalEntry)
   return [...others, { ...entry, warnings }].slice(-MOST_ENTRIES);
 }
 
-/** A journal that cannot be written must not stop a migration, so the failure is only a warning. */
-export async function addToJournal(run: Run, namespace: string, entry: JournalEntry): Promise<void> {
-  const ref = journalRef(namespace);
-  const written = await attempt(
-    run.cleanUp.keep(async (reader) => {
-      const journal = await find(reader, ConfigMap, ref);
-      const entries = parseJournal(journal);
-      if (!Array.isArray(entries)) throw new Failure(`it is left as it is, since ${entries.message}`);
-      const data = { version: FORMAT_VERSION, entries: JSON.stringify(withEntry(entries, entry)) };
-      const fresh = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { ...ref, labels: BOOKKEEPING }, data };
-      return { changes: journal ? update(journal, { data }, 'record') : create(fresh, 'record') };
-    }),
-  );
-  const hasWarned = run.account.common.warnings.some(({ reason }) => reason === 'journal');
-  if (!written.ok && !hasWarned)
-    run.warn(finding('journal', idFor(ConfigMap, ref), `the journal was not written: ${written.error.message}`));
+/** Writes the entries of one run. */
+export class Journal {
+  /** As this run last wrote it. If it has changed since, the write meets a conflict, and it is read again. */
+  #lastWritten: Observed | undefined;
+
+  constructor(
+    private readonly run: Run,
+    private readonly namespace: string,
+  ) {}
+
+  /** A journal that cannot be written must not stop a migration, so the failure is only a warning. */
+  async add(entry: JournalEntry): Promise<void> {
+    const { run } = this;
+    const written = await attempt(run.cleanUp.keep((reader) => this.#decide(reader, entry)));
+    if (written.ok) this.#lastWritten = written.value.at(-1)?.stored;
+    else if (!run.account.common.warnings.some(({ reason }) => reason === 'journal')) {
+      const id = idFor(ConfigMap, journalRef(this.namespace));
+      run.warn(finding('journal', id, `the journal was not written: ${written.error.message}`));
+    }
+  }
+
+  async #decide(reader: Reader, entry: JournalEntry): Promise<Decision> {
+    const ref = journalRef(this.namespace);
+    const journal = this.#lastWritten ?? (await find(reader, ConfigMap, ref));
+    this.#lastWritten = undefined;
+    const entries = parseJournal(journal);
+    if (!Array.isArray(entries)) throw new Failure(`it is left as it is, since ${entries.message}`);
+    const data = { version: FORMAT_VERSION, entries: JSON.stringify(withEntry(entries, entry)) };
+    const fresh = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { ...ref, labels: BOOKKEEPING }, data };
+    return { changes: journal ? update(journal, { data }, 'record') : create(fresh, 'record') };
+  }
 }

@@ -8,6 +8,7 @@ import type { Reporter } from '../../report/reporter.ts';
 import { type Agenda, type PlannedStep, stageOf, type Step } from './agenda.ts';
 import { jobName } from './job/objects.ts';
 import { type Context, type Migration, planParts } from './migration.ts';
+import { ReleaseMemory } from './release-memory.ts';
 import { routeOf } from './route.ts';
 import { describeSlot, type Slot } from './slots.ts';
 
@@ -65,7 +66,7 @@ async function planSlot(
 }
 
 export async function planSlots(reader: Reader, order: SlotsOrder, reporter: Reporter): Promise<PlannedStep[]> {
-  const overlay = new Overlay(reader);
+  const overlay = new Overlay(new ReleaseMemory(reader));
   const planned: PlannedStep[] = [];
   for (const slot of order.slots) {
     reporter.progress(`Planning ${describeSlot(slot)}`, { done: planned.length, total: order.slots.length });

@@ -2,7 +2,7 @@ import type { Change } from '../../operation/change.ts';
 import type { Run } from '../../operation/operation.ts';
 import { describeFinding, type Finding } from '../../report/finding.ts';
 import type { Step } from './agenda.ts';
-import { addToJournal, type JournalEntry } from './journal.ts';
+import type { Journal, JournalEntry } from './journal.ts';
 import { stepEndView } from './views/run.ts';
 
 /** What happens in one slot, told to the operator and kept in its step and in the journal. */
@@ -13,7 +13,7 @@ export class SlotLog {
 
   constructor(
     private readonly run: Run,
-    private readonly entry: { namespace: string; command: JournalEntry['command'] },
+    private readonly entry: { journal: Journal; command: JournalEntry['command'] },
     private readonly step: Pick<Step, 'warnings' | 'result'> & { slot: Pick<JournalEntry, 'slot' | 'name'> },
     /** The name of the stage whose writes are the slot's. */
     private readonly stage = String(step.slot.slot),
@@ -39,19 +39,19 @@ export class SlotLog {
 
   async close(result: 'done' | 'failed'): Promise<void> {
     this.step.result = result;
-    const actions = this.run.account.written(this.stage).map(({ action }) => action);
+    const actions = this.run.account.actionsWritten(this.stage);
     if (this.#openedAt) await this.#journal(this.#openedAt, result, actions);
     this.run.reporter.note(stepEndView(this.step.slot, result, actions.length));
   }
 
   #journal(at: string, result: JournalEntry['result'], actions: readonly Change['action'][]): Promise<void> {
-    const { namespace, command } = this.entry;
+    const { journal, command } = this.entry;
     const {
       slot: { slot, name },
       warnings,
     } = this.step;
     const made = (action: Change['action']) => actions.filter((other) => other === action).length;
     const counts = { created: made('create'), updated: made('update'), deleted: made('delete') };
-    return addToJournal(this.run, namespace, { slot, name, command, by: this.run.by, at, result, ...counts, warnings });
+    return journal.add({ slot, name, command, by: this.run.by, at, result, ...counts, warnings });
   }
 }

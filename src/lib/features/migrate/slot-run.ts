@@ -8,6 +8,7 @@ import type { Plan, Task } from '../../operation/plan.ts';
 import { type Agenda, isPartOfStamping, stageOf, type Step } from './agenda.ts';
 import { jobName } from './job/objects.ts';
 import { delegateSlot, rejoinJob } from './job/slot.ts';
+import { Journal } from './journal.ts';
 import { type Part, planParts } from './migration.ts';
 import { routeOf } from './route.ts';
 import { SlotLog } from './slot-log.ts';
@@ -68,9 +69,10 @@ async function runSlot(run: Run, agenda: Agenda, step: Step, log: SlotLog): Prom
 
 /** Stops at the first failure. Earlier stamps stay. */
 export async function runSlots(run: Run, agenda: Agenda, beforeEach?: () => Promise<void>): Promise<void> {
+  const journal = new Journal(run, agenda.namespace);
   for (const step of agenda.steps) {
     await beforeEach?.();
-    const log = new SlotLog(run, agenda, step);
+    const log = new SlotLog(run, { journal, command: agenda.command }, step);
     try {
       await runSlot(run, agenda, step, log);
     } catch (error) {

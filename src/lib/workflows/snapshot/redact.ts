@@ -6,6 +6,7 @@ import {
   isRecord,
   type JsonObject,
   listAt,
+  mapValues,
   parseJson,
   recordAt,
   stringAt,
@@ -43,10 +44,6 @@ const HOLDS_CREDENTIAL =
 const URL_USER = /(https?:\/\/)[^\s/:@]+(?=@)/g;
 const URL_SIGNATURE = /([?&][\w-]*(?:sig|signature|token|key|secret|password|credential)=)[^\s&"']+/gi;
 const HIDDEN_BYTES = Buffer.from(MASK).toString('base64');
-
-function mapValues(record: JsonObject, change: (value: unknown, key: string) => unknown): JsonObject {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
-}
 
 export function redactUrls(text: string): string {
   return text.includes('://')

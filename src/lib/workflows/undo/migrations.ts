@@ -4,6 +4,7 @@ import { explain } from '../../base/errors.ts';
 import { stringAt } from '../../base/json.ts';
 import { hookBlockers, readHook } from '../../cozystack/hook.ts';
 import { parseVersionNumber, readStamp } from '../../cozystack/stamp.ts';
+import { Journal } from '../../features/migrate/journal.ts';
 import { SlotLog } from '../../features/migrate/slot-log.ts';
 import { describeStamp, stampId } from '../../features/migrate/stamping.ts';
 import { startingPointOf } from '../../features/migrate/starting-point.ts';
@@ -169,11 +170,12 @@ export async function rewindMigrations(
   { namespace, slots, undoer }: Rewind,
   beforeEach?: () => Promise<void>,
 ): Promise<void> {
+  const journal = new Journal(run, namespace);
   for (const entry of slots) {
     const { slot, recorded, movesStamp } = entry;
     await beforeEach?.();
     const step = { slot: { slot, name: /\((.*)\)$/.exec(recorded.title)?.[1] ?? null }, warnings: [] };
-    const log = new SlotLog(run, { namespace, command: 'undo' }, step, undoStageOf(recorded).name);
+    const log = new SlotLog(run, { journal, command: 'undo' }, step, undoStageOf(recorded).name);
     try {
       const [hook] = await Promise.all([readHook(run.reader, namespace), run.confirmLock()]);
       run.refuseIf(await hookBlockers(run.reader, hook));

@@ -1,7 +1,7 @@
 // Starts a delegated Job, and follows it to its end.
 import { formatDuration } from '../../../base/duration.ts';
 import { Failure, Interrupted, type NextStep, withAdvice } from '../../../base/errors.ts';
-import { type Change, create, remove } from '../../../operation/change.ts';
+import { create, remove } from '../../../operation/change.ts';
 import type { Finding } from '../../../report/finding.ts';
 import { effectivePatch } from '../../../kube/merge-patch.ts';
 import { hasEnded } from '../../../cozystack/hook.ts';
@@ -17,8 +17,8 @@ const POLL_MS = 1000;
 const RUNS_ON = { details: ['The Job runs on, and the next run follows it.'] };
 
 /** Creates `wanted`, replacing an object of its name unless that one `willDo`. */
-function ensure(run: Run, wanted: KubeObject, willDo: (existing: Observed) => boolean): Promise<Change[]> {
-  return run.keep(async (reader) => {
+async function ensure(run: Run, wanted: KubeObject, willDo: (existing: Observed) => boolean): Promise<void> {
+  await run.keep(async (reader) => {
     const existing = await reread(reader, wanted);
     if (existing && willDo(existing)) return {};
     return { changes: [...(existing ? remove(existing, 'replace') : []), ...create(wanted, 'delegate')] };

@@ -5,7 +5,7 @@ import { describeFinding } from '../../../report/finding.ts';
 import { idOf, type KubeObject, type Observed } from '../../../kube/objects.ts';
 import type { Run } from '../../../operation/operation.ts';
 import { type Agenda, jobAction, stageOf, type Step } from '../agenda.ts';
-import { addToJournal } from '../journal.ts';
+import { Journal } from '../journal.ts';
 import type { Route } from '../route.ts';
 import type { SlotLog } from '../slot-log.ts';
 import { loadMigration, type Slot } from '../slots.ts';
@@ -101,7 +101,7 @@ export async function makeOwedCheck(run: Run, { namespace, timeoutMs }: Agenda):
   }
   if (!owed) return;
   run.refuseIf(owedBlockers(owed));
-  await addToJournal(run, namespace, {
+  await new Journal(run, namespace).add({
     slot: ETCD_SLOT,
     name: USUAL_WORK[ETCD_SLOT]?.name ?? null,
     command: 'run',

@@ -3,7 +3,7 @@ import { groupBy, sortBy } from '../../../base/collections.ts';
 import { isRecord, type JsonObject, stringAt, valueAt } from '../../../base/json.ts';
 import { type Change, update } from '../../../operation/change.ts';
 import { finding } from '../../../report/finding.ts';
-import { type Decision, type Plan, planEach } from '../../../operation/plan.ts';
+import { type Decision, joinPlans, type Plan, planAlone, planEach } from '../../../operation/plan.ts';
 import { imageTag } from '../../../cozystack/images.ts';
 import { HelmRelease } from '../../../cozystack/kinds.ts';
 import { APP_GROUP, APP_KIND, valuesOf } from '../../../cozystack/platform.ts';
@@ -80,11 +80,11 @@ export function setValues(release: Observed, values: JsonObject, reason: string)
 /** Applies `rule` to every object of a kind that has `labels`, keeping in memory only those that it has a word about. */
 export async function planAll(reader: Reader, kind: TypeMeta, rule: Rule, labels: LabelQuery = {}): Promise<Plan> {
   const selectedRule: Rule = (object) => (hasLabels(object, labels) ? rule(object) : {});
-  const concerned = await reader.collect(kind, { labels }, (object) => {
-    const { changes, warnings, blockers } = selectedRule(object);
-    return changes?.length || warnings?.length || blockers?.length ? object : undefined;
+  const plans = await reader.collect(kind, { labels }, (object) => {
+    const plan = planAlone(object, selectedRule);
+    return plan.tasks.length || plan.warnings.length || plan.blockers.length ? plan : undefined;
   });
-  return planEach(concerned, selectedRule);
+  return joinPlans(plans);
 }
 
 /** The labels alone make an app release: its child releases share the name prefix. `true` is any kind. */
