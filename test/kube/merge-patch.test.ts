@@ -35,6 +35,13 @@ describe('merge patches', () => {
       }),
     ));
 
+  it('take `__proto__` for a key like any other', () => {
+    const [target, wanted] = ['{"__proto__":{"a":1}}', '{"__proto__":{"a":1,"b":2}}'].map((text) => JSON.parse(text));
+    const effective = effectivePatch(target, wanted);
+    assert.equal(JSON.stringify(effective), '{"__proto__":{"b":2}}');
+    assert.deepEqual(applyPatch(target, effective), wanted);
+  });
+
   it('show what a new map replaces', () => {
     for (const before of [null, 'text', ['item']])
       assert.deepEqual(fieldChanges({ a: before }, { a: { b: 1 } }), [{ path: ['a'], before, after: { b: 1 } }]);
