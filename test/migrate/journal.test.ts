@@ -4,6 +4,7 @@ import { withEntry } from '../../src/lib/features/migrate/journal.ts';
 import { useSandbox } from '../support/hooks.ts';
 import { stamp } from '../support/objects.ts';
 
+const JOURNAL = 'ConfigMap cozy-system/kubectl-cozy-journal';
 const stored = JSON.parse(readFileSync(new URL('../fixtures/journal-v1.json', import.meta.url)));
 
 describe('the journal', () => {
@@ -25,7 +26,27 @@ describe('the journal', () => {
     await sandbox.reset([stamp(52), { ...stored, data }]);
     const { json } = await sandbox.cozy('migrate run --to 53 --yes -o json');
     assert.deepEqual([json.stamp, json.warnings.map(({ reason }) => reason)], [53, ['journal']]);
-    assert.deepEqual((await sandbox.store.get('ConfigMap cozy-system/kubectl-cozy-journal')).data, data);
+    assert.deepEqual((await sandbox.store.get(JOURNAL)).data, data);
+  });
+
+  it('keeps what someone else has added between two of its writes', async () => {
+    const [theirs] = JSON.parse(stored.data.entries);
+    await sandbox.reset([stamp(52)]);
+    sandbox.proxy.before(/^PATCH .*cozystack-version$/, async () => {
+      const entries = [theirs, ...JSON.parse((await sandbox.store.get(JOURNAL)).data.entries)];
+      await sandbox.store.patch(JOURNAL, { data: { entries: JSON.stringify(entries) } });
+    });
+    await sandbox.cozy('migrate run --to 54 --yes');
+    const [first, ...ours] = (await sandbox.cozy('migrate status -o json')).json.journal;
+    assert.deepEqual([first, ...ours.map(({ slot, result }) => `${slot} ${result}`)], [theirs, '52 done', '53 done']);
+  });
+
+  it('is made again if it is deleted during a run', async () => {
+    await sandbox.reset([stamp(52)]);
+    sandbox.proxy.before(/^PATCH .*cozystack-version$/, async () => void (await sandbox.store.delete(JOURNAL)));
+    const { json } = await sandbox.cozy('migrate run --to 53 --yes -o json');
+    const { journal } = (await sandbox.cozy('migrate status -o json')).json;
+    assert.deepEqual([json.warnings, journal.map(({ slot, result }) => `${slot} ${result}`)], [[], ['52 done']]);
   });
 
   it('keeps the last 100 entries, small enough for a ConfigMap', () => {

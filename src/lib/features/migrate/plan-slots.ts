@@ -66,7 +66,7 @@ async function planSlot(
 }
 
 export async function planSlots(reader: Reader, order: SlotsOrder, reporter: Reporter): Promise<PlannedStep[]> {
-  const overlay = new Overlay(new ReleaseMemory(reader));
+  const overlay = new Overlay(order.slots.length > 1 ? new ReleaseMemory(reader) : reader);
   const planned: PlannedStep[] = [];
   for (const slot of order.slots) {
     reporter.progress(`Planning ${describeSlot(slot)}`, { done: planned.length, total: order.slots.length });
