@@ -176,7 +176,8 @@ describe('every command that writes', () => {
       /^PATCH .*redisfailovers/,
       () => running.child.kill('SIGINT') && void (sandbox.proxy.latencyMs = 200),
     );
-    const { json } = await running;
+    const { json, stderr } = await running;
+    assert.match(stderr, /^halted +54 /m);
     const landed = (await sandbox.store.list('RedisFailover')).filter(({ spec }) => spec.redis.image);
     assert.ok(landed.length > 0 && landed.length < 60);
     assert.deepEqual(

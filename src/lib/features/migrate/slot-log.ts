@@ -1,3 +1,4 @@
+import { Interrupted } from '../../base/errors.ts';
 import type { Change } from '../../operation/change.ts';
 import type { Run } from '../../operation/operation.ts';
 import { describeFinding, type Finding } from '../../report/finding.ts';
@@ -37,11 +38,20 @@ export class SlotLog {
     return this.#journal(this.#openedAt, 'started', []);
   }
 
-  async close(result: 'done' | 'failed'): Promise<void> {
+  done(): Promise<void> {
+    return this.#close('done');
+  }
+
+  stoppedBy(error: unknown): Promise<void> {
+    return this.#close(error instanceof Interrupted ? 'interrupted' : 'failed');
+  }
+
+  async #close(ending: 'done' | 'failed' | 'interrupted'): Promise<void> {
+    const result = ending === 'done' ? 'done' : 'failed';
     this.step.result = result;
     const actions = this.run.account.actionsWritten(this.stage);
     if (this.#openedAt) await this.#journal(this.#openedAt, result, actions);
-    this.run.reporter.note(stepEndView(this.step.slot, result, actions.length));
+    this.run.reporter.note(stepEndView(this.step.slot, ending, actions.length));
   }
 
   #journal(at: string, result: JournalEntry['result'], actions: readonly Change['action'][]): Promise<void> {

@@ -76,9 +76,9 @@ export async function runSlots(run: Run, agenda: Agenda, beforeEach?: () => Prom
     try {
       await runSlot(run, agenda, step, log);
     } catch (error) {
-      await log.close('failed');
+      await log.stoppedBy(error);
       throw explain(error, `${describeSlot(step.slot)} failed`);
     }
-    await log.close('done');
+    await log.done();
   }
 }

@@ -183,9 +183,9 @@ export async function rewindMigrations(
       if (movesStamp) await returnStamp(run, namespace, entry);
       await undoer.carryOut(run, recorded);
     } catch (error) {
-      await log.close('failed');
+      await log.stoppedBy(error);
       throw explain(error, `the undo of ${recorded.title} failed`);
     }
-    await log.close('done');
+    await log.done();
   }
 }

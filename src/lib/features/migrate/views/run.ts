@@ -4,7 +4,7 @@ import type { Change } from '../../../operation/change.ts';
 import { changeCounts, changesView } from '../../../operation/changes-view.ts';
 import type { Finding } from '../../../report/finding.ts';
 import { warningsView } from '../../../report/findings-view.ts';
-import { bad, type Block, dim, good, sections, strong, type Text } from '../../../report/text.ts';
+import { bad, type Block, dim, good, sections, strong, type Text, warn } from '../../../report/text.ts';
 import type { PlannedStep, RunReport } from '../agenda.ts';
 import type { RunAgenda } from '../preview-run.ts';
 import type { Slot } from '../slots.ts';
@@ -85,12 +85,10 @@ export function repairPreviewView(
   );
 }
 
-export function stepEndView(slot: Pick<Slot, 'slot' | 'name'>, result: 'done' | 'failed', written: number): Text {
-  return [
-    result === 'done' ? good('done   ') : bad('failed '),
-    title(slot),
-    written ? dim(`  ${count(written, 'change')}`) : '',
-  ];
+const ENDINGS = { done: good('done   '), failed: bad('failed '), interrupted: warn('halted ') };
+
+export function stepEndView(slot: Pick<Slot, 'slot' | 'name'>, ending: keyof typeof ENDINGS, written: number): Text {
+  return [ENDINGS[ending], title(slot), written ? dim(`  ${count(written, 'change')}`) : ''];
 }
 
 export function doneView({ target, stamp, migrations }: RunReport): Block[] {
