@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { renameSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
+import { Account } from '../deploy/account.ts';
 import { eventually } from '../support/eventually.ts';
 import { useSandbox } from '../support/hooks.ts';
 import { object } from '../support/objects.ts';
@@ -98,10 +99,22 @@ describe('upgrade: commands', () => {
     assert.deepEqual([reasons(refused.json.blockers), sandbox.proxy.writes], [['under-way', 'under-way'], []]);
     sandbox.proxy.fail(/kubectl-cozy-roll$/, 503, { times: 1 });
     assert.match((await sandbox.cozy(`${APPLY} --retries 0`, { exit: 1 })).stderr, /cannot get .*kubectl-cozy-roll/);
-    sandbox.proxy.fail(/kubectl-cozy-roll$/, 403);
-    assert.match((await sandbox.cozy(APPLY, { exit: 1 })).stderr, /kubectl-cozy-roll[^]*needs the permission/);
     assert.deepEqual(sandbox.proxy.writes, []);
     await sandbox.store.delete('ConfigMap kube-system/kubectl-cozy-roll');
+  });
+
+  it('is refused, with the file of its role, to an account that may not see a roll', async () => {
+    await given();
+    const account = await Account.of(sandbox, 'upgrade-kube-upgrade');
+    const role = await sandbox.store.get('ClusterRole kubectl-cozy-upgrade-kube-upgrade');
+    const rules = role.rules.filter(({ resourceNames }) => !resourceNames?.includes('kubectl-cozy-roll'));
+    await sandbox.store.patch('ClusterRole kubectl-cozy-upgrade-kube-upgrade', { rules });
+    const roll = { verb: 'get', resource: 'configmaps', namespace: 'kube-system', name: 'kubectl-cozy-roll' };
+    await eventually('the role to lose the right', async () => !(await account.may(roll)));
+    sandbox.proxy.clear();
+    const { stderr } = await account.cozy(APPLY, { exit: 1 });
+    assert.match(stderr, /needs the permission "get" on "configmaps"[^]*deploy\/rbac\/upgrade-kube-upgrade\.yaml/);
+    assert.deepEqual(sandbox.proxy.writes, []);
   });
 
   it('blames a webhook that does not answer on its controller', async () => {

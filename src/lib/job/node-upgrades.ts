@@ -1,6 +1,7 @@
 // How kube-upgrade, the system-upgrade-controller (SUC) and tuppr show that they are at work on nodes, whoever asked them.
 import { listAt, stringAt, stringsAt } from '../base/json.ts';
 import { defineKind } from '../kube/kinds.ts';
+import { kubeletVersionOf } from '../kube/nodes.ts';
 import { annotationOf, conditionOf, type KubeObject, phaseOf } from '../kube/objects.ts';
 import { list, type Reader } from '../kube/reader.ts';
 import { type Finding, finding } from '../report/finding.ts';
@@ -41,7 +42,7 @@ function tupprFinding(upgrade: KubeObject): Finding {
 }
 
 /** A suspension stops tuppr, but not the Job in which talosctl runs. */
-export function tupprInFlight(upgrade: KubeObject | undefined, kubelets: readonly (string | undefined)[]): Finding[] {
+export function tupprInFlight(upgrade: KubeObject | undefined, kubelets: readonly string[]): Finding[] {
   if (!upgrade) return [];
   const progressing = conditionOf(upgrade, 'Progressing');
   const runsOn =
@@ -66,7 +67,7 @@ export async function readTalosUpgrades(reader: Reader): Promise<Finding[]> {
 /** It needs no stored plan, whose namespace other jobs do not know. */
 export async function readKubernetesUpgrades(reader: Reader, nodes: readonly KubeObject[]): Promise<Finding[]> {
   const [plans, upgrades] = await Promise.all([list(reader, SucPlan), list(reader, KubernetesUpgrade)]);
-  const kubelets = nodes.map((node) => stringAt(node, 'status', 'nodeInfo', 'kubeletVersion'));
+  const kubelets = nodes.map(kubeletVersionOf);
   const handedOver = nodes.filter(isHandedOver);
   // Nodes keep their annotations when the plan, and with it the daemon, is deleted.
   const awaited = handedOver.length && (await list(reader, KubeUpgradePlan)).length ? handedOver : [];

@@ -72,16 +72,23 @@ export function isAdmissionDenial(cause: string): boolean {
   return BY_POLICY.test(cause) || (!BY_AUTHORIZER.test(cause) && cause.includes('is forbidden: '));
 }
 
-function afterForbidden(purpose: Purpose, { cause, objectName: name }: Rejection) {
-  const { verb, permissions = [verb], resource, namespace } = purpose;
-  const [, user, deniedVerb] = BY_AUTHORIZER.exec(cause) ?? [];
+/** Why a request got a 403. Only `permission` is mended by one of the plugin's roles. */
+export function whyForbidden({ verb }: Purpose, { status, cause }: Rejection) {
+  if (status !== 403) return undefined;
   // No read passes admission.
   const isRead = ['get', 'list', 'watch'].includes(verb);
-  if (isRead ? BY_POLICY.test(cause) : isAdmissionDenial(cause)) {
+  if (isRead ? BY_POLICY.test(cause) : isAdmissionDenial(cause)) return 'admission';
+  return BY_AUTHORIZER.exec(cause)?.[2] === 'impersonate' ? 'impersonation' : 'permission';
+}
+
+function afterForbidden(purpose: Purpose, rejection: Rejection) {
+  const { verb, permissions = [verb], resource, namespace } = purpose;
+  const why = whyForbidden(purpose, rejection);
+  if (why === 'admission')
     return "The cluster's admission control refused this, for the reason above. No role changes that.";
-  }
-  if (deniedVerb === 'impersonate') return 'Your own user needs the permission to impersonate, or leave out --as.';
+  if (why === 'impersonation') return 'Your own user needs the permission to impersonate, or leave out --as.';
   if (!resource) return undefined;
+  const [name, user] = [rejection.objectName, BY_AUTHORIZER.exec(rejection.cause)?.[1]];
   const scope = namespace ? `in namespace ${namespace}` : 'cluster-wide';
   const granted = whereGranted({ verbs: permissions, resource, namespace, name, user });
   return `This needs the permission "${permissions.join('" and "')}" on "${resource}" ${scope}.${granted ? ` ${granted}` : ''}`;

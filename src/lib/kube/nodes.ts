@@ -27,3 +27,8 @@ export function internalIpsOf(node: KubeObject): string[] {
 export function bootIdOf(node: KubeObject): string {
   return stringAt(node, 'status', 'nodeInfo', 'bootID') ?? '';
 }
+
+/** Empty until its kubelet has reported one. */
+export function kubeletVersionOf(node: KubeObject): string {
+  return stringAt(node, 'status', 'nodeInfo', 'kubeletVersion') ?? '';
+}

@@ -2,8 +2,10 @@ import type { JsonObject } from '../base/json.ts';
 import { effectivePatch } from '../kube/merge-patch.ts';
 import { hasLabels, type KubeObject, type Observed } from '../kube/objects.ts';
 
+export const BOOKKEEPING_LABEL = 'kubectl-cozy/bookkeeping';
+
 /** Marks the objects that the plugin keeps for itself. */
-export const BOOKKEEPING = { 'kubectl-cozy/bookkeeping': 'true' } as const;
+export const BOOKKEEPING = { [BOOKKEEPING_LABEL]: 'true' } as const;
 
 export function isBookkeeping(object: KubeObject): boolean {
   return hasLabels(object, BOOKKEEPING);

@@ -9,7 +9,9 @@
 // Keys, true, false, null and empty texts always stay. Name no place where a user may put a credential.
 import { APP_KIND, PLATFORM_PACKAGE } from '../cozystack/platform.ts';
 import { hasOnlyRuntimeMessages } from '../health/pod.ts';
+import { ROLL_KEY, ROLL_STATE } from '../job/places.ts';
 import { type KubeObject, labelOf, placeOf } from '../kube/objects.ts';
+import { BOOKKEEPING_LABEL } from '../operation/change.ts';
 import { PLAN_LABEL as DAEMON_LABEL } from '../upgrade/executors/kube-upgrade/objects.ts';
 import { GROUP_LABEL as SUC_LABEL } from '../upgrade/executors/suc/plans.ts';
 
@@ -19,6 +21,8 @@ export interface DeclaredPaths {
   compared?: readonly string[];
   /** Command lines, of which the names of the flags stay, and the values of those that `withValues` matches. */
   flags?: { at: readonly string[]; withValues?: RegExp };
+  /** A text that is JSON. Only its `values` stay, even if another path names the whole text. */
+  json?: { at: string; values: readonly string[] };
 }
 
 export interface DeclaredRead extends DeclaredPaths {
@@ -28,7 +32,7 @@ export interface DeclaredRead extends DeclaredPaths {
 }
 
 /** The plugin wrote the ConfigMaps with these labels, and reads all of them. */
-export const OWN_LABELS = ['kubectl-cozy/bookkeeping', DAEMON_LABEL];
+export const OWN_LABELS = [BOOKKEEPING_LABEL, DAEMON_LABEL];
 
 const hasLabel = (key: string) => (object: KubeObject) => labelOf(object, key) !== undefined;
 const under = (start: string, paths: readonly string[]) => paths.map((path) => `${start}.${path}`);
@@ -208,6 +212,11 @@ export const CONFIG_MAPS: readonly DeclaredRead[] = [
     where: (object) =>
       OWN_LABELS.some((label) => hasLabel(label)(object)) || object.metadata.name.startsWith('kubectl-cozy-'),
     values: ['data.*'],
+  },
+  // Not its command, which may hold a password: the digest would let the reader test a guess.
+  {
+    ...named('ConfigMap', placeOf(ROLL_STATE), []),
+    json: { at: `data[${ROLL_KEY}]`, values: ['{version,selection,nodes,done,turn.{node,bootID},started,finished}'] },
   },
 ];
 
@@ -400,7 +409,7 @@ const NODE_UPGRADES: DeclaredRead[] = [
   { kinds: ['KubernetesUpgrade'], values: ['spec.kubernetes.version', 'status.{jobName,lastError,message}'] },
   { kinds: ['TalosUpgrade'], values: ['spec.talos.version'] },
   // Those of delegated migrations, to find the ones that are left over.
-  { kinds: ['ClusterRoleBinding'], where: hasLabel('kubectl-cozy/bookkeeping'), values: ['subjects.namespace'] },
+  { kinds: ['ClusterRoleBinding'], where: hasLabel(BOOKKEEPING_LABEL), values: ['subjects.namespace'] },
 ];
 
 export const DECLARED_READS: readonly DeclaredRead[] = [

@@ -2,7 +2,6 @@
 import { attempt } from '../base/errors.ts';
 import { MASK } from '../base/hidden.ts';
 import { type JsonObject, listAt, mapValues, recordAt } from '../base/json.ts';
-import { ROLL_STATE } from '../job/places.ts';
 import { ConfigMap, CustomResourceDefinition, Namespace, type Resource, Secret } from '../kube/kinds.ts';
 import { conditionOf, groupKindOf, isDeleting, type Observed, placeOf, type TypeMeta } from '../kube/objects.ts';
 import type { Reader } from '../kube/reader.ts';
@@ -60,20 +59,12 @@ function withoutSchemas(definition: Observed): Observed {
   return { ...definition, spec: { ...recordAt(definition, 'spec'), versions } };
 }
 
-/** A roll's command may hold a password, and its digest would let the reader test a guess. */
-function withoutRollCommand(state: Observed): Observed {
-  const data = mapValues(recordAt(state, 'data') ?? {}, (text) => String(text).replace(/sha256:[\da-f]{64}/g, MASK));
-  return { ...state, data };
-}
-
 /** Undefined for an object that is left out. */
 export function keptOf(object: Observed): Observed | undefined {
   const groupKind = groupKindOf(object);
   if (groupKind === groupKindOf(ConfigMap) && !CONFIG_MAPS.some(({ where }) => where?.(object))) return undefined;
   const kept = redact(groupKind === groupKindOf(CustomResourceDefinition) ? withoutSchemas(object) : object);
   if (groupKind === groupKindOf(Secret)) return { ...kept, data: secretData(object, kept) };
-  if (groupKind === groupKindOf(ConfigMap) && placeOf(object.metadata) === placeOf(ROLL_STATE))
-    return withoutRollCommand(kept);
   const isKey = groupKind === groupKindOf(Namespace) && object.metadata.name === KEY_NAMESPACE;
   return isKey ? { ...kept, metadata: { ...kept.metadata, uid: unguessable(object.metadata.uid) } } : kept;
 }

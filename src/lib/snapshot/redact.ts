@@ -2,7 +2,7 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { memoize } from '../base/collections.ts';
 import { CUT_OFF, MASK } from '../base/hidden.ts';
-import { isList, isRecord, type JsonObject, mapValues, stringAt } from '../base/json.ts';
+import { isList, isRecord, type JsonObject, mapValues, parseJson, stringAt, stringifyJson } from '../base/json.ts';
 import { groupKindOf, type KubeObject } from '../kube/objects.ts';
 import { maskObject, maskText } from '../report/mask.ts';
 import { DECLARED_READS, type DeclaredPaths } from './declared-reads.ts';
@@ -23,6 +23,7 @@ interface PathNode {
   anyDepth?: PathNode;
   repeats?: boolean;
   ends?: 'value' | 'compared' | DeclaredPaths['flags'];
+  json?: DeclaredPaths;
 }
 
 const newNode = (): PathNode => ({ keys: new Map(), names: new Map(), prefixes: new Map() });
@@ -34,7 +35,7 @@ function withoutBraces(path: string): string[] {
   return [...new Set(choices.flatMap((choice) => withoutBraces(path.replace(innermost[0], choice))))];
 }
 
-function addPath(root: PathNode, path: string, ends: PathNode['ends']): void {
+function nodeAt(root: PathNode, path: string): PathNode {
   let node = root;
   for (const [, bracketed, plain = ''] of path.matchAll(/\[([^\]]+)\]|([^.[]+)/g)) {
     const step = bracketed ?? plain;
@@ -48,7 +49,7 @@ function addPath(root: PathNode, path: string, ends: PathNode['ends']): void {
     node = steps.get(key) ?? newNode();
     steps.set(key, node);
   }
-  node.ends = ends;
+  return node;
 }
 
 const trees = new WeakMap<DeclaredPaths, PathNode>();
@@ -56,11 +57,12 @@ const trees = new WeakMap<DeclaredPaths, PathNode>();
 function treeOf(declared: DeclaredPaths): PathNode {
   const known = trees.get(declared);
   if (known) return known;
-  const { values = [], compared = [], flags } = declared;
+  const { values = [], compared = [], flags, json } = declared;
   const root = newNode();
-  for (const path of compared.flatMap(withoutBraces)) addPath(root, path, 'compared');
-  for (const path of values.flatMap(withoutBraces)) addPath(root, path, 'value');
-  for (const path of flags?.at.flatMap(withoutBraces) ?? []) addPath(root, path, flags);
+  for (const path of compared.flatMap(withoutBraces)) nodeAt(root, path).ends = 'compared';
+  for (const path of values.flatMap(withoutBraces)) nodeAt(root, path).ends = 'value';
+  for (const path of flags?.at.flatMap(withoutBraces) ?? []) nodeAt(root, path).ends = flags;
+  if (json) nodeAt(root, json.at).json = json;
   trees.set(declared, root);
   return root;
 }
@@ -101,8 +103,15 @@ function redactArguments(words: readonly unknown[], withValues: RegExp | undefin
   });
 }
 
+function redactJson(text: unknown, declared: DeclaredPaths): string {
+  const parsed = typeof text === 'string' ? parseJson(text) : undefined;
+  return isRecord(parsed) ? stringifyJson(redactValue(parsed, [declared])) : NO_MAP;
+}
+
 function redactLeaf(value: unknown, nodes: readonly PathNode[]): unknown {
   if (value === '' || value === MASK || value == null || typeof value === 'boolean') return value;
+  const json = nodes.find((node) => node.json)?.json;
+  if (json) return redactJson(value, json);
   if (nodes.some(({ ends }) => ends === 'value')) return typeof value === 'string' ? maskText(value) : value;
   if (nodes.some(({ ends }) => ends === 'compared')) return unguessable(`${typeof value} ${value as string}`);
   return nodes.some(({ repeats }) => !repeats) ? NO_MAP : MASK;

@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { indexBy, sortBy } from '../base/collections.ts';
 import { type Attempt, attempt, Failure } from '../base/errors.ts';
 import { ApiError } from '../kube/api-error.ts';
+import { whyForbidden } from '../kube/api-error.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { fitting, groupNamedBy } from '../kube/discovery.ts';
 import { definedKinds, Namespace, type Resource } from '../kube/kinds.ts';
@@ -28,6 +29,14 @@ import { takeList } from './lists.ts';
 // Each holds a page in memory.
 const LISTS_AT_ONCE = 4;
 
+interface MissingRead {
+  what: string;
+  message: string;
+  next: string | null;
+  /** Whether the account lacks a permission for it. */
+  needsPermission: boolean;
+}
+
 export interface SavedSnapshot {
   time: string;
   context: string | null;
@@ -36,7 +45,7 @@ export interface SavedSnapshot {
   kinds: number;
   objects: number;
   /** What is unknown to whoever uses it. */
-  missing: { what: string; message: string; next: string | null }[];
+  missing: MissingRead[];
 }
 
 type SnapshotSource = Pick<Cluster, 'identity' | 'reader' | 'concurrency'>;
@@ -84,16 +93,17 @@ async function takeLists(
   return Object.fromEntries(sortBy(Object.entries(lists), ([groupKind]) => groupKind));
 }
 
-function missingIn({ serverVersion, discovery, lists, answers }: SnapshotContents): SavedSnapshot['missing'] {
+function missingIn({ serverVersion, discovery, lists, answers }: SnapshotContents): MissingRead[] {
   const reads = { "the server's version": serverVersion, 'the kinds that are served': discovery, ...lists, ...answers };
-  const failed = Object.entries(reads).flatMap(([what, read]) =>
-    'failure' in read
-      ? { what: what.replace(/\.$/, ''), message: read.failure.message, next: read.failure.next ?? null }
-      : [],
-  );
+  const failed = Object.entries(reads).flatMap(([what, read]) => {
+    if (!('failure' in read)) return [];
+    const { message, next = null, request } = read.failure;
+    const needsPermission = request !== undefined && whyForbidden(request.purpose, request.rejection) === 'permission';
+    return { what: what.replace(/\.$/, ''), message, next, needsPermission };
+  });
   const endedBadly = Object.entries(answers).flatMap(([what, answer]) => {
     const cause = 'value' in answer ? whyFailed(answer.value) : undefined;
-    return cause ? { what, message: `${what} failed: ${cause}`, next: null } : [];
+    return cause ? { what, message: `${what} failed: ${cause}`, next: null, needsPermission: false } : [];
   });
   return [...failed, ...endedBadly];
 }

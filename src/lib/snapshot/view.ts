@@ -1,4 +1,3 @@
-import { unique } from '../base/collections.ts';
 import { Failure } from '../base/errors.ts';
 import { count, someOf } from '../base/words.ts';
 import { type Block, strong } from '../report/text.ts';
@@ -17,15 +16,13 @@ export function savedView({ file, objects, kinds, bytes }: SavedSnapshot & { fil
 
 export function incomplete(file: string, missing: SavedSnapshot['missing']): Failure {
   const others = missing.slice(MOST_CAUSES).map(({ what }) => what);
-  const advice = unique(missing.flatMap(({ next }) => next ?? []));
-  const isRefused = advice.some((next) => next.includes('needs the permission'));
   return new Failure(`${file} is incomplete, so whatever needs these reads is unknown on it`, {
     details: [
       ...missing.slice(0, MOST_CAUSES).map(({ message }) => message),
       ...(others.length ? [`Also missing: ${someOf(others, Infinity)}`] : []),
     ],
-    next: isRefused
+    next: missing.some(({ needsPermission }) => needsPermission)
       ? 'deploy/rbac/grants/snapshot.yaml and read-exec-*.yaml grant all that a snapshot needs.'
-      : advice[0],
+      : missing.flatMap(({ next }) => next ?? [])[0],
   });
 }

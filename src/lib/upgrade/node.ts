@@ -1,7 +1,7 @@
 import { sortBy } from '../base/collections.ts';
 import { listAt, stringAt } from '../base/json.ts';
 import { Node } from '../kube/kinds.ts';
-import { isControlPlane, isCordoned, isEtcd } from '../kube/nodes.ts';
+import { isControlPlane, isCordoned, isEtcd, kubeletVersionOf } from '../kube/nodes.ts';
 import { isTrue, labelOf, type Labels, type Observed } from '../kube/objects.ts';
 import type { Reader } from '../kube/reader.ts';
 import { ABSENT, PRESENT, type Toleration } from './plan/plan.ts';
@@ -31,7 +31,7 @@ export interface NodeFacts {
 
 export function factsOf(node: Observed): NodeFacts {
   const { name, uid, resourceVersion, labels, annotations } = node.metadata;
-  const kubelet = stringAt(node, 'status', 'nodeInfo', 'kubeletVersion') ?? '';
+  const kubelet = kubeletVersionOf(node);
   return {
     name,
     object: {

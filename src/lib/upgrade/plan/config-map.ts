@@ -6,7 +6,7 @@ import { kubectl } from '../../kube/command-lines.ts';
 import { ConfigMap } from '../../kube/kinds.ts';
 import { idOf, type KubeObject, type Observed } from '../../kube/objects.ts';
 import { find, type Reader } from '../../kube/reader.ts';
-import { isBookkeeping } from '../../operation/change.ts';
+import { BOOKKEEPING_LABEL, isBookkeeping } from '../../operation/change.ts';
 import type { Task } from '../../operation/plan.ts';
 import { type Finding, finding } from '../../report/finding.ts';
 import { ensure, nameTaken, removeEach } from '../tasks.ts';
@@ -49,7 +49,7 @@ export function openPlanConfigMap(planConfigMap: KubeObject): PlanSource {
 }
 
 export function planConfigMapConflicts(current: Observed | undefined): Finding[] {
-  return current && !isBookkeeping(current) ? [nameTaken(current, 'kubectl-cozy/bookkeeping')] : [];
+  return current && !isBookkeeping(current) ? [nameTaken(current, BOOKKEEPING_LABEL)] : [];
 }
 
 /** Ends a pass that was worked out from a stored plan which someone has since replaced. */
