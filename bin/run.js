@@ -3,9 +3,10 @@
 const { existsSync } = require('node:fs');
 const path = require('node:path');
 
-// V8 lets the heap grow to four times what is in use, which on a large cluster is most of the process. The limit is set
-// late, since Node.js rejects all saved bytecode, its own too, once a flag has changed.
-setTimeout(() => require('node:v8').setFlagsFromString('--heap-growing-percent=30'), 500).unref();
+// For a large cluster. V8 lets the heap grow to four times what is in use, and spends more on inlining than a run of
+// seconds gains from it. These are set late, since Node.js rejects all saved bytecode, its own too, once a flag has changed.
+const V8_FLAGS = '--heap-growing-percent=30 --no-turbo-inlining';
+setTimeout(() => require('node:v8').setFlagsFromString(V8_FLAGS), 500).unref();
 
 const root = path.dirname(__dirname);
 if (existsSync(path.join(root, 'dist/load.cjs'))) {

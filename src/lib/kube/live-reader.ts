@@ -147,9 +147,8 @@ export class LiveReader implements Reader {
     const { namespace, labels, fields, metadataOnly, managedFields, pageSize: limit = PAGE_SIZE } = options;
     const purpose = purposeOf('list', kind, { namespace });
     const picked: T[] = [];
-    let token: string | undefined;
-    let resourceVersion: string | undefined;
-    do {
+    // A function of its own: in the loop's body, a whole page would stay in memory until the next had arrived.
+    const readPage = async (token: string | undefined) => {
       const page = await this.transport.json({
         method: 'GET',
         path: pathOf(kind, { namespace }),
@@ -168,9 +167,11 @@ export class LiveReader implements Reader {
         const value = pick(observe(kind, item, purpose, managedFields));
         if (value !== undefined) picked.push(value);
       }
-      resourceVersion ??= stringAt(page, 'metadata', 'resourceVersion') ?? '';
-      token = stringAt(page, 'metadata', 'continue');
-    } while (token);
+      const resourceVersion = stringAt(page, 'metadata', 'resourceVersion') ?? '';
+      return { resourceVersion, next: stringAt(page, 'metadata', 'continue') };
+    };
+    const { resourceVersion, next } = await readPage(undefined);
+    for (let token = next; token;) token = (await readPage(token)).next;
     return { kind, items: picked, resourceVersion };
   }
 }
