@@ -41,7 +41,7 @@ export function checkReference() {
       rules.flatMap((rule) => rowsOf(rule, releasesOf(rule))),
     ),
     '## The new charts',
-    'What [`platform diff`](../preparing.md) finds, and `platform upgrade` with it. A failure that is [unsure](diff.md#unsure-failures) only warns.',
+    'What [`platform diff`](../preparing.md) finds, and `platform upgrade` with it. A failure that is [unsure](reasons.md#unsure-failures-of-a-diff) only warns, but for data that an upgrade by the hook would lose.',
     table(['Check', ...head], rowsOf({ id: 'diff', reasons: DIFF_REASONS })),
     '## To check by hand',
     'The check `by-hand` warns of each point of the release notes that concerns the cluster, but that only you can check.',

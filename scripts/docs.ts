@@ -1,9 +1,10 @@
-// Writes the generated reference pages: the commands from the manifest, the checks and the JSON from the code.
+// Writes the generated reference pages: the commands from the manifest, the checks, the reasons and the JSON from the code.
 import { readFileSync } from 'node:fs';
 import { BIN, examplesOf, flagsOf, nameOf, placeholderOf, scriptOf, synopsisOf } from '../src/lib/cli/catalog.ts';
 import { checkReference } from './check-reference.ts';
 import { jsonReference } from './json-reference.ts';
 import { fenced, prose, table, writePage } from './markdown.ts';
+import { reasonReference } from './reason-reference.ts';
 
 const manifest = JSON.parse(readFileSync(new URL('../oclif.manifest.json', import.meta.url), 'utf8'));
 const commands = Object.values(manifest.commands);
@@ -56,4 +57,5 @@ const page = [
 ];
 writePage('commands.md', page);
 writePage('checks.md', checkReference());
+writePage('reasons.md', reasonReference());
 writePage('json.md', await jsonReference(commands));

@@ -1,11 +1,10 @@
 // The page of each command's JSON, from the types of the results that the commands print.
-import { fileURLToPath } from 'node:url';
 import { format } from 'prettier';
 import ts from 'typescript';
 import { nameOf } from '../src/lib/cli/catalog.ts';
 import { fenced } from './markdown.ts';
+import { nodesIn, pathOf, program } from './source.ts';
 
-const pathOf = (file) => fileURLToPath(new URL(`../${file}`, import.meta.url));
 const sourceOf = ({ id }) => pathOf(`src/commands/${id.replaceAll(':', '/')}.ts`);
 
 /** The methods of the base commands whose first argument is printed. That of `perform` is an `Operation`. */
@@ -24,17 +23,19 @@ const OPAQUE = { Json: 'unknown', JsonObject: 'object', KubeObject: 'object', Ob
 const BASES = ['Finding', 'CommonFields'];
 
 function resultTypes(checker, source) {
-  const types = new Set();
-  const visit = (node) => {
-    const callee = ts.isCallExpression(node) && ts.isPropertyAccessExpression(node.expression) && node.expression;
-    if (callee && callee.expression.kind === ts.SyntaxKind.ThisKeyword && PRINTERS.includes(callee.name.text)) {
-      const given = checker.getTypeAtLocation(node.arguments[0]);
-      const result = () => checker.getTypeOfSymbol(given.getProperty('result')).getCallSignatures()[0].getReturnType();
-      types.add(callee.name.text === 'perform' ? result() : given);
-    }
-    ts.forEachChild(node, visit);
-  };
-  visit(source);
+  const printed = nodesIn(source, ts.isCallExpression).filter(
+    ({ expression: callee }) =>
+      ts.isPropertyAccessExpression(callee) &&
+      callee.expression.kind === ts.SyntaxKind.ThisKeyword &&
+      PRINTERS.includes(callee.name.text),
+  );
+  const types = new Set(
+    printed.map((call) => {
+      const given = checker.getTypeAtLocation(call.arguments[0]);
+      if (call.expression.name.text !== 'perform') return given;
+      return checker.getTypeOfSymbol(given.getProperty('result')).getCallSignatures()[0].getReturnType();
+    }),
+  );
   if (!types.size) throw new Error(`${source.fileName} prints no result through ${PRINTERS.join(', ')}`);
   return [...types];
 }
@@ -134,9 +135,6 @@ class Shapes {
 }
 
 export async function jsonReference(commands) {
-  const { config } = ts.readConfigFile(pathOf('tsconfig.json'), ts.sys.readFile);
-  const { options } = ts.parseJsonConfigFileContent(config, ts.sys, pathOf(''));
-  const program = ts.createProgram(commands.map(sourceOf), options);
   const shapes = new Shapes(program.getTypeChecker());
 
   const results = commands.map((command) => {

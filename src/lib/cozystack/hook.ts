@@ -35,7 +35,10 @@ function mayBeWaitedFor(release: KubeObject | undefined): boolean {
   );
 }
 
-/** Helm 3 takes a hook that is deleted while it waits for a success, and goes on to apply the new charts. */
+/**
+ * Helm 3 takes a hook that is deleted while it waits for a success, and goes on to apply the new charts.
+ * @blocker hook Job `cozystack-migration-hook` has not ended. This is checked before each slot.
+ */
 async function cannotStart(reader: Reader, hook: Observed, pod: string, cause: string): Promise<Finding> {
   const trouble = `its pod ${pod} cannot start (${cause})`;
   const { namespace = '', name } = hook.metadata;

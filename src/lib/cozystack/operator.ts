@@ -67,7 +67,10 @@ export function releaseNamedBy(tag: string | undefined): string | undefined {
   return tag !== undefined && semverValid(tag) ? tagOf(tag).replace(/-rc\.\d+$/, '') : undefined;
 }
 
-/** The installer chart moves the variable even when the user's values pin the old image and source. */
+/**
+ * The installer chart moves the variable even when the user's values pin the old image and source.
+ * @blocker version-mismatch The operator's `COZYSTACK_VERSION` and image tag name different releases.
+ */
 export function versionMismatch(operator: KubeObject): Finding | undefined {
   const { image, version } = requestOf(operator);
   const [asked, running] = [version, imageTag(image)].map(releaseNamedBy);

@@ -6,6 +6,7 @@ import { PLATFORM_SOURCE, whyNotFetched } from './source.ts';
 import { find, type Reader } from '../kube/reader.ts';
 import { type Finding, finding } from '../report/finding.ts';
 
+/** @blocker not-fetched The requested release is not fetched, so migrated objects could be left under old charts. */
 export async function sourceBlockers(reader: Reader, namespace: string): Promise<Finding[]> {
   const [operator, repository] = await Promise.all([
     readOperator(reader, namespace),

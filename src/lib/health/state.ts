@@ -10,16 +10,36 @@ const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 
 /** The state is the first of these that applies. */
 export const STATES = [
+  /** Something that it needs could not be read or decoded. */
   'unknown',
+  /** It is being deleted. */
   'terminating',
+  /** `spec.suspend` is set. */
   'suspended',
+  /**
+   * A revision is under way, or Ready has been Unknown, for over `--stuck-after`; or OLM refuses its own pending
+   * revision. The default is twice the action's timeout (5m if unset), and once more for each hook.
+   */
   'stuck',
+  /**
+   * A revision is under way, and it is no retry; or its controller has not finished, and it is neither blocked nor
+   * failing.
+   */
   'progressing',
+  /** It waits for a dependency or a source. */
   'blocked',
+  /** Its newest revision failed, or its controller reports failure, keeps retrying, or has given up (`stalled`). */
   'failing',
+  /**
+   * Its controller has not seen the present spec, or not applied the chart that its ExternalArtifact holds
+   * (`pendingChart`).
+   */
   'stale',
+  /** Controller and storage disagree, nothing is installed, or a Package's source or variant is absent. */
   'inconsistent',
+  /** A Package's HelmRelease is missing or not healthy, or its PackageSource is not Ready. */
   'degraded',
+  /** None of these. */
   'healthy',
 ] as const;
 export type State = (typeof STATES)[number];

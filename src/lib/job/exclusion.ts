@@ -30,6 +30,7 @@ const EXCLUDED_BY = {
   undo: ['platformUpgrade'],
 } as const;
 
+/** @blocker under-way [A long job](writes.md#long-jobs) excludes this one. */
 const underWay = (object: KubeObject | string | null, message: string, ...commands: string[]): Finding => ({
   ...finding('under-way', object, message),
   ...(commands.length > 0 && { commands: commands.map((args) => kubectl(args)) }),

@@ -32,6 +32,7 @@ export interface RunRequest extends MigrationScope {
   dryRun: boolean;
 }
 
+/** @blocker ahead The target is beyond the requested release's. */
 async function aheadBlockers(state: MigrationState, target: TargetStamp): Promise<Finding[]> {
   const own = await state.clusterTarget();
   if (!own || target.version <= own.version) return [];

@@ -27,6 +27,7 @@ export function resumePlatform(release: Observed | undefined): Change[] {
   return resume(release, holder, { reason: 'resume it: an earlier run left it suspended' });
 }
 
+/** @warning still-suspended The stamp is below the cluster's target, so the hold stays. */
 export function stillSuspended(namespace: string, target: number): Finding {
   const message = `it stays suspended, since the requested release migrates up to ${target}; the run that gets there resumes it`;
   return finding('still-suspended', platformReleaseId(namespace), message);

@@ -44,6 +44,7 @@ const OUTCOMES = ['no-controller', 'last-try', 'shutdown', 'nowhere-to-go', 'swi
 
 const OF_SINGLE_OBJECTS = [budgets, barePods, vms, placement, controllers].map(({ id }) => id);
 
+/** @blocker no-controller A pod would be gone for good, and there is no `--force`. */
 function displacedAmong(
   gate: Gate,
   pods: readonly KubeObject[],

@@ -18,10 +18,12 @@ export interface Gate extends Results {
   blockers: Finding[];
 }
 
+/** @blocker in-maintenance Another node, or another roll's, is drained and not yet restored. */
 export function stillOut(node: KubeObject, why = 'it has been drained and not yet restored'): Finding {
   return { ...finding('in-maintenance', node, why), commands: [kubectl(`cozy node restore ${node.metadata.name}`)] };
 }
 
+/** @blocker check A check of the gate fails or is unknown. */
 function blockersIn({ id, verdict, summary, findings }: CheckResult, node: string, force = false): Finding[] {
   if (verdict === 'unknown')
     return [finding('check', idFor(Node, { name: node }), `${id} could not be checked: ${summary}`)];

@@ -27,6 +27,7 @@ export function commandFor(command: readonly string[], node: KubeObject): string
   );
 }
 
+/** @blocker address A node has no usable `{address}`. */
 export function addressBlockers(command: readonly string[], node: KubeObject): Finding[] {
   if (!command.some((word) => word.includes('{address}'))) return [];
   const address = addressOf(node);
@@ -46,7 +47,10 @@ async function isProgram(file: string): Promise<boolean> {
   }
 }
 
-/** Looks it up as the shell will, so that a typo is found before a node is drained. */
+/**
+ * Looks it up as the shell will, so that a typo is found before a node is drained.
+ * @blocker command A roll's command is no executable.
+ */
 export async function programBlockers(program: string): Promise<Finding[]> {
   const isPath = path.basename(program) !== program;
   const folders = isPath ? ['.'] : (process.env.PATH ?? '').split(path.delimiter);
@@ -59,7 +63,10 @@ export async function programBlockers(program: string): Promise<Finding[]> {
   ];
 }
 
-/** One that looks meant for the node refuses the roll. Any other may be awk's or jq's, and only warns. */
+/**
+ * One that looks meant for the node refuses the roll. Any other may be awk's or jq's, and only warns.
+ * @blocker placeholder The command has a word such as `{node}` or `{ip}`. Any other `{word}` only warns.
+ */
 export function judgePlaceholders(command: readonly string[]): { blockers: Finding[]; warnings: Finding[] } {
   const words = unique(command.flatMap((word) => word.match(/(?<![$%])\{[A-Za-z][\w-]*\}/g) ?? []));
   const unknown = words.filter((word) => word !== '{name}' && word !== '{address}');

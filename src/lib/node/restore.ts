@@ -45,6 +45,7 @@ interface AfterReboot {
   beforeUncordon?: () => Promise<void>;
 }
 
+/** @warning uncordoned Something else has uncordoned the node. */
 function warnIfUncordoned({ run }: Turn, node: KubeObject): void {
   if (isCordoned(node) || maintenanceOf(node)?.uncordoned !== false) return;
   const message = 'was uncordoned by its command or by hand, so it took pods before it was checked';
@@ -113,6 +114,7 @@ export async function restoreNode(
   progress.state = 'done';
 }
 
+/** @blocker not-ours `restore` of a node that the plugin did not drain. */
 function notOurs(node: KubeObject): Finding {
   if (!isCordoned(node)) return finding('not-ours', node, 'this plugin has not drained it, or has restored it already');
   const blocker = finding('not-ours', node, 'someone else has cordoned it; ask them before you lift that');

@@ -49,7 +49,10 @@ async function etcdWarnings(
   return names.length ? [finding('no-wait-for', null, message)] : [];
 }
 
-/** While a node is out, its own cordon fails the others' gates. */
+/**
+ * While a node is out, its own cordon fails the others' gates.
+ * @warning later-gate A later node's gate fails now.
+ */
 function laterGateWarnings([first, ...later]: readonly PlannedTurn[]): Finding[] {
   if (first && isInMaintenance(first.node)) return [];
   return later.flatMap(({ node, gate }) => {

@@ -56,6 +56,7 @@ export async function readLockHolder(reader: Reader, ref: Ref): Promise<string |
   return rivalHolder(await find(reader, Lease, ref), reader.now());
 }
 
+/** @blocker lock Another run has the lock. */
 function survivingChild(lease: KubeObject): Finding[] {
   const child = parseJson(annotationOf(lease, CHILD) ?? '');
   const pid = numberAt(child, 'pid');

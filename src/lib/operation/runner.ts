@@ -165,7 +165,10 @@ export class Runner<Agenda, Result extends CommonFields> {
     this.#ledger.addBlockers(held);
   }
 
-  /** Finds out before anything is suspended whether backups and a record can be kept. Gives the cluster's identity if so. */
+  /**
+   * Finds out before anything is suspended whether backups and a record can be kept. Gives the cluster's identity if so.
+   * @blocker backup-dir No backup can be saved.
+   */
   async #checkStorage({ stages }: Preview<Agenda>): Promise<string | undefined> {
     const ledger = this.#ledger;
     const { needsRecord = false } = this.operation;

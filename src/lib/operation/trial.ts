@@ -52,6 +52,7 @@ export interface Denial {
   blocker: Finding;
 }
 
+/** @blocker denied RBAC, a schema or admission refused a change when it was tried. */
 export async function tryOnServer(writer: Writer, changes: readonly Change[], all: boolean): Promise<Denial[]> {
   const trier = writer.dryRun();
   const tried = (all ? triable(changes) : sample(triable(changes))).map(async (change): Promise<Denial[]> => {

@@ -20,6 +20,12 @@ export interface Findings {
   warnings: Finding[];
 }
 
+/**
+ * @blocker downgrade A node is newer than the target, without `allowDowngrade`. k3s refuses even with it.
+ * @blocker minor-skip A node is over one minor version from the target.
+ * @blocker distribution A node's version has another suffix than the target.
+ * @blocker unknown-version A node's version cannot be read.
+ */
 function versionBlockers({ object, kubelet, version }: NodeFacts, target: Version, allowDowngrade: boolean): Finding[] {
   const blocker = (reason: string, message: string) => [finding(reason, object, message)];
   if (!version)
@@ -38,6 +44,7 @@ function versionBlockers({ object, kubelet, version }: NodeFacts, target: Versio
   ];
 }
 
+/** @blocker os-too-old Talos 1.N supports Kubernetes only up to 1.(N + 23). */
 function osTooOld({ object, osImage }: NodeFacts, target: Version): Finding[] {
   const [, talos, minor] = /^Talos \((v1\.(\d+)\.[^)]*)\)/.exec(osImage) ?? [];
   const newest = Number(minor) + TALOS_LEAD;
@@ -47,7 +54,11 @@ function osTooOld({ object, osImage }: NodeFacts, target: Version): Finding[] {
   ];
 }
 
-/** The rule for one grouped node, which also holds when it is read again in the middle of a pass. */
+/**
+ * The rule for one grouped node, which also holds when it is read again in the middle of a pass.
+ * @blocker not-ready A node is not Ready, and the executor is not working on it.
+ * @blocker overlap A node is in two groups.
+ */
 export function nodeBlockers({ plan, target, groups }: Assignment): (node: NodeFacts, working: boolean) => Finding[] {
   const selectors = groups.map(({ name, labels }) => ({ name, selects: selector(labels) }));
   return (node, working) => {
@@ -61,7 +72,10 @@ export function nodeBlockers({ plan, target, groups }: Assignment): (node: NodeF
   };
 }
 
-/** No kubelet may be newer than the control plane. So that goes first on the way up, and last on the way down. */
+/**
+ * No kubelet may be newer than the control plane. So that goes first on the way up, and last on the way down.
+ * @blocker kubelet-ahead Workers could overtake the control plane. In a downgrade, they must go first.
+ */
 function kubeletAhead({ plan, target, groups, nodes }: Assignment): Finding[] {
   const dependencies = dependenciesOf(plan.spec.groups);
   type Test = (node: NodeFacts) => boolean;
@@ -96,6 +110,7 @@ function kubeletAhead({ plan, target, groups, nodes }: Assignment): Finding[] {
   ];
 }
 
+/** @warning untolerated The executor's pod does not tolerate a node's taint. */
 function untolerated({ name, nodes, tolerations = [] }: Group): Finding[] {
   return nodes.flatMap(({ object, taints }) => {
     const keys = taints
@@ -109,6 +124,12 @@ function untolerated({ name, nodes, tolerations = [] }: Group): Finding[] {
   });
 }
 
+/**
+ * @warning ungrouped A node is in no group.
+ * @warning empty-group A group has no nodes.
+ * @warning cordoned A node is cordoned.
+ * @warning disagreement Executor and kubelet disagree.
+ */
 function progressWarnings(progress: RolloutProgress, executorState: ExecutorState): Finding[] {
   const members = progress.groups.flatMap((group) => group.members);
   const labelsOf = ({ labels }: Group) =>

@@ -48,6 +48,10 @@ async function fallBack(
   return { source: recalled.find((source) => source !== undefined) };
 }
 
+/**
+ * @blocker conflict Another plan is stored, this one is being deleted, a name is taken, or kube-upgrade runs in another
+ *   namespace.
+ */
 function nameConflicts(name: string, { planObject, planConfigMap }: Site, selection: PlanSelection): Finding[] {
   const home = planObject ?? (planConfigMap && isBookkeeping(planConfigMap) ? planConfigMap : undefined);
   if (!home) return [];

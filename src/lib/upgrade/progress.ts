@@ -4,7 +4,21 @@ import type { GroupSpec, PlanSpec } from './plan/plan.ts';
 import { dependenciesOf, wavesOf } from './plan/waves.ts';
 import type { Version } from './version.ts';
 
-export type NodeState = 'waiting' | 'pending' | 'upgrading' | 'error' | 'held' | 'unconfirmed' | 'done';
+export type NodeState =
+  /** It has not been handed over. */
+  | 'waiting'
+  /** It has been handed over. */
+  | 'pending'
+  /** The executor is at work on it. */
+  | 'upgrading'
+  /** The executor has failed on it. */
+  | 'error'
+  /** It is kept out of SUC's reach. */
+  | 'held'
+  /** The executor says done, but the kubelet reports another version. */
+  | 'unconfirmed'
+  /** Its kubelet is at the target, and the executor has no work left on it. */
+  | 'done';
 export type Phase = 'Unknown' | 'Error' | 'Progressing' | 'Waiting' | 'Complete';
 
 export interface Group extends GroupSpec {

@@ -17,18 +17,31 @@ import {
 export type Naming = 'prefixed' | 'short' | 'unknown';
 
 export type WorkloadFinding =
+  /** It, its source or the same bucket's other Workload is on its way out. */
   | 'deleting'
+  /** It is at a bucket's old name, owned by that claim alone. The repair renames it, with its sizes. */
   | 'legacy'
+  /** The same, but another claim owns it too. The repair makes the new one, and leaves this to the other claim. */
   | 'legacy-shared'
+  /** The same, with no owner. The repair renames it, without its sizes. */
   | 'legacy-orphan'
+  /** It names no monitor that exists. `--prune` deletes it, unless another monitor selects its source. */
   | 'monitor-gone'
+  /** Its name has none of the four prefixes, as before v0.31. */
   | 'unrecognised'
+  /** Its source does not exist, or it is at a bucket's old name with only other owners. `--prune` deletes it. */
   | 'source-gone'
+  /** Two claims fit equally well, or it has a short name that the controller does not write. */
   | 'conflict'
+  /** Its monitor does not select its source. */
   | 'not-selected'
+  /** It refers to an earlier object of that name. The repair sets the owner. */
   | 'stale-owner'
+  /** Its source does not own it. The repair sets the owner. */
   | 'orphan'
+  /** Its source owns it, so both go together. */
   | 'ok'
+  /** It depends on the bucket naming, which is unknown: pass `--bucket-names`. */
   | 'undecided';
 
 export interface Assessed {

@@ -46,7 +46,10 @@ async function isListedBy({ reading }: Examined, release: string, object: Observ
   return false;
 }
 
-/** No change if the object has gone since: the next attempt then makes it. */
+/**
+ * No change if the object has gone since: the next attempt then makes it.
+ * @blocker owned Another manifest lists the object to adopt, or several groups have one of that name.
+ */
 export async function adoption(examined: Examined): Promise<Decision> {
   const { reading, status, cause } = examined;
   const [, kind, name, namespace] = NAMED.exec(cause) ?? [];

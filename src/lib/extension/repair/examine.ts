@@ -23,21 +23,43 @@ export type Repair = 'request' | 'force' | 'resume' | 'mark-failed' | 'rewrite-m
 
 /** Null where no write would help. */
 const REPAIRS = {
+  /** Its deletion hangs. The repair needs `--orphan`. */
   deleting: 'orphan',
+  /**
+   * An uninstall was cut off: "has no deployed releases". Flux then upgrades from the revision. What is still there is
+   * kept; a volume that is gone comes back empty.
+   */
   uninstalling: 'mark-failed',
+  /**
+   * The revision has an API version that is no longer served. Each such object gets a served one, or is dropped from
+   * the revision.
+   */
   'removed-api': 'rewrite-manifest',
+  /** `spec.suspend` is set. The repair needs `--resume`. */
   suspended: 'resume',
+  /** Nothing is wrong. `--reapply` makes the repair `force`. */
   healthy: null,
+  /** It waits for something broken: mend that. */
   blocked: null,
+  /** A pending revision is older than `--stuck-after`. Flux marks it failed, and upgrades. */
   locked: 'request',
+  /** Ready has been Unknown for that long. `force` follows if the request is not enough. */
   hung: 'request',
+  /** Flux is at work: wait. */
   busy: null,
+  /** helm-controller 1.4 reports a failure that is over. */
   outdated: 'force',
+  /** An object of the chart exists, and is not the HelmRelease's. It gets Helm's label and annotations. */
   'foreign-object': 'adopt',
+  /** A field that cannot change has a new value: put the old one back. */
   immutable: null,
+  /** Flux has given up. Mend the cause first. */
   stalled: 'force',
+  /** Flux keeps trying, and succeeds once the cause is gone. */
   retrying: null,
+  /** Flux and the revisions disagree. Flux's next reconcile upgrades, or installs anew. */
   inconsistent: null,
+  /** Anything else, such as an old chart. */
   behind: 'request',
 } as const satisfies Record<string, Repair | null>;
 export type RepairState = keyof typeof REPAIRS;

@@ -89,7 +89,10 @@ function resumeWarnings({ release, status, revisions }: Examined): Finding[] {
   ];
 }
 
-/** What is particular to each repair. */
+/**
+ * What is particular to each repair.
+ * @blocker remote What is to be edited is in another cluster.
+ */
 async function particulars(examined: Examined, state: RepairState, repair: Repair): Promise<Decision> {
   const { reading, release, status, revisions } = examined;
   const isRemote = status.storage.type === 'remote';
@@ -104,6 +107,7 @@ async function particulars(examined: Examined, state: RepairState, repair: Repai
   return { warnings: installed ? await missingObjects(reading.reader, installed) : [] };
 }
 
+/** @blocker suspended Someone else has suspended it, and there is no `--resume`. */
 export async function planRepair(examined: Examined, given: Circumstances): Promise<RepairPlan> {
   const { release, status } = examined;
   const state = repairStateOf(examined);

@@ -68,7 +68,10 @@ export function moveToServed(base: OpenRecord, unserved: readonly Unserved[], ma
 
 const FLUX_NAMESPACE = 'cozy-fluxcd';
 
-/** Jobs outlive the controller. Under Helm 3 they lack Flux's labels, and only the record names them. */
+/**
+ * Jobs outlive the controller. Under Helm 3 they lack Flux's labels, and only the record names them.
+ * @blocker hook-running A hook Job may be at work on the revision to edit.
+ */
 export async function runningHooks({ reading, status }: Examined, rendered: readonly Rendered[]): Promise<Finding[]> {
   const index = new OwnerIndex(reading.reader, 'namespace', reading.failedReads, reading.releases);
   index.addManifest(status, rendered);
@@ -88,7 +91,10 @@ function controllerOf(shard: string | undefined): string | undefined {
   return /^shard\d+$/.test(shard) ? `helm-controller-${shard}` : undefined;
 }
 
-/** Leader election is off, so each pod of the Deployment acts. */
+/**
+ * Leader election is off, so each pod of the Deployment acts.
+ * @blocker two-controllers A second controller may be at work on the revision to edit.
+ */
 export async function secondController(reader: Reader, { id, shard }: ReleaseStatus): Promise<Decision> {
   const name = controllerOf(shard);
   const ref = { namespace: FLUX_NAMESPACE, name: name ?? '' };

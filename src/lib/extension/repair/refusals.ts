@@ -15,6 +15,10 @@ import type { Reader } from '../../kube/reader.ts';
 import { type Finding, finding } from '../../report/finding.ts';
 import { editsRecord, type Examined, type Repair } from './examine.ts';
 
+/**
+ * @blocker migrating A migration holds it; or it is the suspended platform release, with migrations pending or nothing
+ *   fetched. Only this blocks `--orphan`.
+ */
 function migrating(release: KubeObject, why: string): Finding {
   const by = holderOf(release) === 'platform upgrade' ? '"platform upgrade"' : '"migrate run" or "platform upgrade"';
   const message = `its suspension holds new charts back until their migrations have run (${why}). Only ${by} lifts it`;
@@ -58,6 +62,7 @@ export async function heldForMigrations({ release, status, reading }: Examined):
   return why ? [migrating(release, why)] : [];
 }
 
+/** @blocker moved Its release name, namespace or chart name has changed, so Flux would uninstall first. */
 export function moved(release: KubeObject): Finding[] {
   const moves = movesOf(release).map(({ what, from, to }) => `${what} ${to} where it has ${from}`);
   const message = `its spec gives ${moves.join(', and ')}. Flux would uninstall it first, volumes included: put that back`;
@@ -76,7 +81,11 @@ function makesUpgrade({ health, revisions }: Examined, repair: Repair): boolean 
   return health.installed === true || editsRecord(repair) || (hasBase && (repair === 'force' || repair === 'resume'));
 }
 
-/** What Flux would do about a new failure. */
+/**
+ * What Flux would do about a new failure.
+ * @blocker would-uninstall Its `remediation` would answer a new failure with an uninstall.
+ * @warning may-roll-back Its `remediation` would answer a new failure with a rollback.
+ */
 export function remedies(examined: Examined, repair: Repair): { blockers: Finding[]; warnings: Finding[] } {
   const { release } = examined;
   const onUpgrade = isRemedied(release, 'upgrade');

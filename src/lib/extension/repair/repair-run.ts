@@ -72,6 +72,7 @@ export class RepairRun {
     return result?.made.at(-1)?.change;
   }
 
+  /** @blocker changed The HelmRelease is no longer as planned. */
   #changed(how: string): Finding {
     return finding('changed', this.#id, `${how} since the plan was made`);
   }
@@ -167,7 +168,10 @@ export class RepairRun {
     throw waited.error;
   }
 
-  /** It also ends once the barrier no longer stands, which the next reading then refuses. */
+  /**
+   * It also ends once the barrier no longer stands, which the next reading then refuses.
+   * @blocker no-echo Flux did not answer in time.
+   */
   async #awaitIdle(hold: Change, shard: string | undefined): Promise<void> {
     const waited = await this.#wait('Flux to stand still', async (reader) => {
       const release = await this.#reread(reader);

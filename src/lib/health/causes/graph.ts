@@ -8,29 +8,62 @@ import type { State } from '../state.ts';
 
 /** An object that is reached for several reasons has the first of them. */
 const CAUSES = [
+  /** A node that is absent or not Ready, and has the pod, the only copy of its volume, or still its attachment. */
   'node-down',
+  /** The ResourceQuota that a condition or event blames. */
   'quota',
+  /** The configuration of a webhook that is blamed, and has no ready endpoint. */
   'webhook-down',
+  /** The same, where a certificate is at fault. */
   'webhook-certificate',
+  /** The same, for any other fault. */
   'webhook-failing',
+  /** A pod's PVC, or a PVC's StorageClass. With `--deep`, also whatever was deleted from an installed HelmRelease. */
   'missing',
+  /** A PVC without a volume, unless a populator is filling it. */
   'claim-unbound',
+  /** A pod that fits no node. */
   'unschedulable',
+  /** A VolumeAttachment in error. */
   'attach-failed',
+  /** A pod whose image cannot be pulled. */
   'image-pull',
+  /** A pod whose container ran out of memory. */
   'oom-killed',
+  /**
+   * A pod whose container backs off or cannot be started, or is unready after three restarts and a failed end in the
+   * last ten minutes. One that is ready between back-offs counts until it has outlived its last run.
+   */
   'crash-loop',
+  /** A pod whose container cannot be created, or whose volume lacks its Secret, ConfigMap, key or path. */
   'bad-config',
+  /** The last evicted pod of a controller that has lost more pods so than it has replicas. */
   'evicted',
+  /** A VM that a disk error has paused. */
   'io-error',
+  /** The failed hook Job of a HelmRelease that is not healthy. */
   'hook-failed',
+  /** Holds a deletion: an APIService is down, and no namespace can be emptied. */
   'api-unavailable',
+  /** Holds a deletion: Flux needs the tenant cluster's API server. */
   'remote-uninstall',
+  /**
+   * Holds a deletion: Strimzi's or Kamaji's finalizer, whose controller or owner is gone. Only here is a command
+   * offered that removes one.
+   */
   'finalizer-orphaned',
+  /** Holds a deletion: a pod mounts the claim, or a tenant cluster uses the DataStore. */
   'in-use',
+  /** Holds a deletion: any other finalizer, with who set it. */
   'finalizer',
+  /** What is being deleted, where nothing is named that holds it. */
   'terminating',
+  /** The last object before a read that failed. */
   'unknown',
+  /**
+   * What has been unready for five minutes, or gives no time, and leads to nothing more telling. Also a pod that ended
+   * and was not replaced.
+   */
   'not-ready',
 ] as const;
 export type CauseName = (typeof CAUSES)[number];

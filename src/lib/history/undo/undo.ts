@@ -55,6 +55,7 @@ async function whyStaySuspended(
   return (await sourceBlockers(reader, namespace))[0]?.message;
 }
 
+/** @blocker arrived New charts may have come since the migrations. */
 async function arrivalBlockers(reader: Reader, namespace: string, { about }: OperationRecord): Promise<Finding[]> {
   const cause = await whyChartsMayBeNew(reader, namespace, about);
   return cause
@@ -105,6 +106,7 @@ async function planMigrations(
   return { ...plan, work: (run) => whileSuspended(run, hold, (keepHeld) => work(run, keepHeld)) };
 }
 
+/** @blocker irreversible The operation [cannot be undone](../changes.md#undo). */
 async function planUndo(
   reader: Reader,
   record: OperationRecord,

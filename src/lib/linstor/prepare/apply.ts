@@ -87,7 +87,10 @@ export class Preparation {
     this.#throwIfPoolsFailed();
   }
 
-  /** Gives the error, or null. Sent once, whatever happens: a second try would overwrite the pool that the first made. */
+  /**
+   * Gives the error, or null. Sent once, whatever happens: a second try would overwrite the pool that the first made.
+   * @warning linstor-warning LINSTOR warns.
+   */
   async #createPool({ node, device }: Disk): Promise<string | null> {
     const pod = await attempt(readyPod(this.#linstor));
     if (!pod.ok) return `not started: ${pod.error.message}`;

@@ -28,7 +28,10 @@ function differences(existing: KubeObject, wanted: KubeObject): string[] {
   );
 }
 
-/** Creates what is missing. What exists is never changed, since volumes and addresses in use depend on it. */
+/**
+ * Creates what is missing. What exists is never changed, since volumes and addresses in use depend on it.
+ * @warning differs What exists is not what would have been made.
+ */
 export function ensure(wanted: KubeObject, existing: KubeObject | undefined, reason: string): Decision {
   if (!existing) return { changes: create(wanted, reason) };
   const found = differences(existing, wanted);
@@ -87,6 +90,7 @@ function conflictOf(existing: KubeObject, pool: string): string | undefined {
   return actual === pool ? undefined : `its storagePool is ${actual ?? 'unset'}, not ${pool}`;
 }
 
+/** @blocker class-conflict `local` or `replicated` exists with another provisioner or pool. */
 export function decideClasses(all: readonly KubeObject[], settings: ClassSettings): Required<Decision> {
   const anotherIsDefault = all.some(
     (other) =>

@@ -50,6 +50,10 @@ export function toCreate({ pools }: Pick<PreparePlan, 'pools'>): PoolResult[] {
   return pools.filter(({ result }) => result === 'planned');
 }
 
+/**
+ * @blocker pool-lost The node has the pool, but its storage is gone.
+ * @warning too-few-nodes `--replicas` cannot be met.
+ */
 export function planPools({ disks, pool, provider, replicas: asked }: PrepareRequest, all: readonly StoragePool[]) {
   const existing = poolsNamed(pool, all);
   const pools = disks.map((disk): PoolResult => {
@@ -74,6 +78,9 @@ export function planPools({ disks, pool, provider, replicas: asked }: PrepareReq
   return { pools, replicas, warnings, blockers };
 }
 
+/**
+ * @blocker disk-not-blank LINSTOR does not list the path as a whole, unused disk over 1 GiB, and there is no `--wipe`.
+ */
 export function disksNotBlank(wanted: readonly Disk[], blank: readonly Disk[]): Finding[] {
   const byNode = groupBy(blank, ({ node }) => node);
   return wanted.flatMap(({ node, device }) => {
@@ -84,6 +91,7 @@ export function disksNotBlank(wanted: readonly Disk[], blank: readonly Disk[]): 
   });
 }
 
+/** @blocker unsupported-provider The node lacks that kernel module or its tools. */
 async function readDiskBlockers(
   linstor: Linstor,
   { provider, wipe }: PrepareRequest,

@@ -27,7 +27,11 @@ export async function discoverImage(state: MigrationState, slot: number): Promis
   })?.image;
 }
 
-/** For the slots that need a new Job. `image` is the one that was asked for. */
+/**
+ * For the slots that need a new Job. `image` is the one that was asked for.
+ * @blocker no-image A delegated slot has no image.
+ * @blocker wrong-image Its image is of a release that lacks the slot.
+ */
 export function imageBlockers(
   steps: readonly SlotStep[],
   { image, table }: { image: string | undefined; table: ReleaseTable },

@@ -40,7 +40,10 @@ export function warning(reason: string, object: KubeObject, message: string): De
   return { warnings: [finding(reason, object, message)] };
 }
 
-/** A refusal that `--skip-blocked` turns into a warning. That one says what happens `otherwise`, in place of the remedy. */
+/**
+ * A refusal that `--skip-blocked` turns into a warning. That one says what happens `otherwise`, in place of the remedy.
+ * @blocker migration A migration [refuses](migrations.md#refusals).
+ */
 export function skippable(
   skipBlocked: boolean,
   object: KubeObject | string,

@@ -10,6 +10,7 @@ import { at, differences, type Edit, type Field, fieldName, type Path } from '..
 import type { Decision } from '../plan.ts';
 import { contains } from '../reply.ts';
 
+/** @blocker changed-since What undo would take back has been changed since. */
 export function changedSince(object: Parameters<typeof finding>[1], how: string): Decision {
   return { blockers: [finding('changed-since', object, how)] };
 }

@@ -24,7 +24,21 @@ export type DiffReason = keyof typeof VERDICT_OF;
 export const RESTARTS: readonly DiffReason[] = ['restart', 'machines-replaced', 'may-restart'];
 
 /** What may yet prevent a failure. Of those that fit, the first is given. */
-const DOUBTS = ['migration', 'crd', 'hook', 'lookup', 'failing'] as const;
+const DOUBTS = [
+  /**
+   * A migration changes the refused object. After `migrations-unseen` (some need a Job, or the release is unknown), any
+   * failure.
+   */
+  'migration',
+  /** A kind is not served; or a refused custom object has an undeclared field, or a CRD that changes. */
+  'crd',
+  /** An object is refused, and the new chart has a `pre-upgrade` Job. */
+  'hook',
+  /** A render missed an object that another render makes; or a new HelmRelease lacks its `valuesFrom`. */
+  'lookup',
+  /** The HelmRelease is not Ready already. This never excuses lost data. */
+  'failing',
+] as const;
 export type Doubt = (typeof DOUBTS)[number];
 
 export const DOUBT_TEXTS: Record<Doubt, string> = {

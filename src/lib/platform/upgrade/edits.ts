@@ -55,6 +55,7 @@ function wasEditedLater(app: KubeObject, noted: Apps[string]): boolean {
   return first !== undefined && first.chart !== noted.chart && later.some(({ config }) => config !== first.config);
 }
 
+/** @warning edited-meanwhile An administrator edited an app between its migration and its new chart. */
 export async function findEdits(
   reader: Reader,
   state: UpgradeState,

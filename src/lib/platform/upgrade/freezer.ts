@@ -24,6 +24,7 @@ const WITHOUT = '--skip freeze does without the freeze, but not with waves';
 
 const objectsOf = (to: string) => [policyOf({ to, tenants: 'all', deletesOnly: false }), BINDING];
 
+/** @blocker freeze The tenants cannot be frozen. */
 export async function whyNoFreeze(reader: Reader): Promise<Finding[]> {
   if (await reader.serves(BINDING)) return [];
   return [finding(FREEZE, null, `this server has no admission policies, so tenants cannot be frozen; ${WITHOUT}`)];

@@ -17,6 +17,7 @@ import { type Finding, finding } from '../../report/finding.ts';
 import { hasWayBack } from './stages.ts';
 import type { UpgradeState } from './state.ts';
 
+/** @blocker suspended Someone else has suspended the platform release. */
 export function foreignSuspension(release: Observed | undefined): Finding[] {
   if (!release || !isSuspended(release) || isHeldForMigrations(release)) return [];
   const message = 'someone else has suspended it; find out why, and see what lifting that would do';

@@ -227,6 +227,10 @@ export class Rollout {
     await this.freezer.narrow(run, unfinished, false);
   }
 
+  /**
+   * @warning went-early Something resumed a HelmRelease of a later wave.
+   * @warning deleted-while-held Flux does not uninstall a held HelmRelease, so what it installed runs on.
+   */
   async #tendHolds(round: Run, { releases }: RolloutStanding, isBuilt: (release: ReleaseProgress) => boolean) {
     const waiting = waitingTenants(this.#waves);
     const idsOf = (some: readonly ReleaseProgress[]) => new Set(some.map(({ status }) => status.id));

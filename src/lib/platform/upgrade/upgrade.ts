@@ -254,6 +254,7 @@ class Upgrade {
     );
   }
 
+  /** @warning let-in-early Something let the charts in. The upgrade migrates at once, with no way back. */
   async #unlessLetIn(wait: () => Promise<void>): Promise<void> {
     try {
       await wait();

@@ -105,6 +105,7 @@ export function refuseDistribution(executor: string, { text, distribution }: Ver
   return distribution ? [{ path: VERSION_PATH, message }] : [];
 }
 
+/** @blocker retrying A node failed on its way to another version, and may be half upgraded. */
 export function retrying({ object }: NodeFacts, version: string | undefined): Finding {
   return finding(
     'retrying',
@@ -113,6 +114,7 @@ export function retrying({ object }: NodeFacts, version: string | undefined): Fi
   );
 }
 
+/** @blocker missing The CRD of SUC or tuppr, or SUC's service account, is missing. */
 export function notInstalled(kind: Kind, product: string): Finding {
   return finding(
     'missing',

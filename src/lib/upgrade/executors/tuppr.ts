@@ -51,6 +51,7 @@ function stateOfRest(upgrade: Observed | undefined, version: string, busy: boole
   return busy ? 'upgrading' : 'pending';
 }
 
+/** @warning groups-ignored tuppr knows no groups. */
 function executorStateOf(
   { plan, origin, target, nodes }: Assignment,
   upgrade: Observed | undefined,

@@ -41,6 +41,10 @@ export interface AbortAgenda {
   stages: Stages<AbortStage>;
 }
 
+/**
+ * @blocker forward-only `--abort` after `release`, after an irreversible migration, with a stamp that something else
+ *   moved, or without the records.
+ */
 const forwardOnly = (object: string | null, message: string) => finding('forward-only', object, message);
 
 type MigrationsBack = Omit<RewindPreview, 'rewind'> & { rewind?: Rewind; records?: OperationRecord[] };

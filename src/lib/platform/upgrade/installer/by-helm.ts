@@ -38,6 +38,7 @@ export function staleKeys(spec: OperatorSpec, old: readonly OperatorSpec[], to: 
   }).flatMap(([key, isStale]) => (isStale ? [key] : []));
 }
 
+/** @blocker pinned The installer's values pin the old image or source. */
 function renderBlockers(
   operator: Observed,
   spec: OperatorSpec,
@@ -59,6 +60,7 @@ function renderBlockers(
   return isStale ? [finding('pinned', operator, 'the chart has the digest that the cluster runs now')] : [];
 }
 
+/** @warning edited The operator's image or argument was edited by hand, and is overwritten. */
 function editWarnings(operator: Observed, installed: KubeObject | undefined): Finding[] {
   const [live, rendered] = [operatorContainer(operator), operatorContainer(installed)];
   const edited = [

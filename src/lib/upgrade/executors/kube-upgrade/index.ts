@@ -42,7 +42,11 @@ export async function readOtherNamespaces(reader: Reader, { plan, namespace }: A
   ];
 }
 
-/** `imageOf` gives the image that a group's daemon has, or would get from the controller. */
+/**
+ * `imageOf` gives the image that a group's daemon has, or would get from the controller.
+ * @warning controller-running kube-upgrade's own controller is running.
+ * @warning setting-ignored That controller ignores a setting.
+ */
 export function controllerWarnings({ plan, groups, tuning }: Assignment, imageOf: (group: Group) => string): Finding[] {
   const planAllows = valueAt(plan.spec.upgraded, UNSIGNED) === true;
   const ignoredIn = (group: Group) => [

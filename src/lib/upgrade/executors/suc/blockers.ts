@@ -30,7 +30,11 @@ function howJobsEnd(change: Change): string | undefined {
   return fields.length ? `changing the Plan's ${fields.map(([name]) => name).join(' and ')}` : undefined;
 }
 
-/** `hosts` are those on which a Job of the changed Plan may be running. */
+/**
+ * `hosts` are those on which a Job of the changed Plan may be running.
+ * @blocker in-flight The executor works towards another version, or the change would end its pod in the middle of a
+ *   node.
+ */
 export function jobsEndedBy(change: Change, hosts: readonly string[]): Finding[] {
   const how = howJobsEnd(change);
   const message = `SUC is upgrading ${someOf(hosts, 20)}, and ${how ?? ''} would end that half way; wait until it is done`;
@@ -51,7 +55,10 @@ export function k3sDowngrades({ groups, target }: Assignment): Finding[] {
     );
 }
 
-/** SUC lists hostnames as applying, looks there for the node's name, and deletes the Job as out of turn. */
+/**
+ * SUC lists hostnames as applying, looks there for the node's name, and deletes the Job as out of turn.
+ * @blocker hostname SUC hangs on a node whose `kubernetes.io/hostname` is not its name.
+ */
 export function foreignHostnames({ groups }: RolloutProgress): Finding[] {
   return groups
     .flatMap(({ members }) => members)
@@ -62,7 +69,10 @@ export function foreignHostnames({ groups }: RolloutProgress): Finding[] {
     });
 }
 
-/** SUC limits each Plan alone, so two of them could take etcd's quorum. */
+/**
+ * SUC limits each Plan alone, so two of them could take etcd's quorum.
+ * @blocker servers-at-once SUC: two groups have control-plane or etcd nodes, and neither depends on the other.
+ */
 export function serversAtOnce({ plan, groups, target }: Assignment): Finding[] {
   const dependencies = dependenciesOf(plan.spec.groups);
   const restarting = groups
@@ -78,7 +88,10 @@ export function serversAtOnce({ plan, groups, target }: Assignment): Finding[] {
   });
 }
 
-/** SUC adds the version only to an image that has neither tag nor digest. */
+/**
+ * SUC adds the version only to an image that has neither tag nor digest.
+ * @blocker pinned-image SUC: the image has another version's tag, or a digest kept from the last version.
+ */
 export function pinnedImage({ target, tuning }: Assignment, group: Group, current: Observed | undefined): Finding[] {
   const image = tuning.image ?? imageOf(current) ?? '';
   const tag = imageTag(image);
@@ -97,7 +110,10 @@ export function drains(plan: KubeObject): boolean {
   return recordAt(plan, 'spec', 'drain') !== undefined;
 }
 
-/** A drain that cannot end leaves its node cordoned until the Job's deadline, and then failed. */
+/**
+ * A drain that cannot end leaves its node cordoned until the Job's deadline, and then failed.
+ * @blocker drain-held SUC: a budget, a VM or a pod without a controller would hold a drain up.
+ */
 export async function readHeldDrains(
   reader: Reader,
   { allow }: Assignment,
