@@ -57,6 +57,20 @@ describe('the check diff of platform upgrade', function () {
     await expect({ stamp: 62, packages: 'v1.7.3' });
   });
 
+  it('refuses to leave a forecast loss of data to the hook, also once the upgrade has begun', async () => {
+    await scene.install({ release: 'v1.7.3', apps: [losingItsClaimIn('1.90.0')] });
+    const lossesOf = ({ json }) => json.blockers.map(({ reason, object }) => [reason, object]);
+    const refused = await upgrade(toFuture(), { exit: 1 });
+    assert.deepEqual([lossesOf(refused), sandbox.proxy.writes], [[['data-deleted', CLAIM]], []]);
+    assert.match(refused.json.blockers[0].message, /--migrations plugin/);
+
+    await upgrade(`${toFuture()} --migrations plugin --until fetch`);
+    assert.deepEqual(lossesOf(await upgrade(`${toFuture()} --migrations hook`, { exit: 1 })), [
+      ['data-deleted', CLAIM],
+    ]);
+    await expect({ packages: 'v1.7.3', lost: [] });
+  });
+
   it('only warns if the packages cannot be had', async () => {
     const { registry, releases } = await scene.install();
     registry.lacking.add(releases['v1.7.3'].digest);

@@ -17,6 +17,7 @@ import { checkPlatform, type PlatformReport } from '../checks/index.ts';
 import { foreignSuspension } from './hold.ts';
 import { checkDiff, type DiffOutcome, type NewPackages } from './new-charts.ts';
 import type { UpgradeRequest } from './request.ts';
+import type { UpgradeState } from './state.ts';
 
 export interface UpgradeGate {
   report: PlatformReport;
@@ -27,7 +28,10 @@ export interface UpgradeGate {
   diff: DiffOutcome;
 }
 
-/** Before v1.0 there is no operator, and no platform release to hold. */
+/**
+ * Before v1.0 there is no operator, and no platform release to hold.
+ * @blocker from-v0 The cluster runs v0, which has no operator.
+ */
 export function startBlocker(from: string | null): Finding {
   return from !== null && semverValid(from) && from.startsWith('v0.')
     ? finding('from-v0', null, `the cluster runs ${from}; follow Cozystack's own guide to v1.0 first`)
@@ -39,6 +43,7 @@ function unfinishedRun(release: Observed): Finding {
   return { ...finding('suspended', release, message), commands: [kubectl('cozy migrate run')] };
 }
 
+/** @blocker busy Flux is at work on the platform release, or helm on the installer. */
 async function platformBlockers(reader: Reader): Promise<Finding[]> {
   const release = await readPlatformRelease(reader, PLATFORM_NAMESPACE);
   if (!release)
@@ -62,10 +67,12 @@ function findingsOf({ checks }: PlatformReport, wanted: 'fail' | 'warn'): Findin
   );
 }
 
+/** @blocker unknown A check of the gate is unknown. One that fails gives its own reason. `check` names it. */
 export async function readGate(
   reader: Reader,
   request: UpgradeRequest,
   packages: NewPackages | undefined,
+  migrator: UpgradeState['migrations'],
   reporter: Reporter,
 ): Promise<UpgradeGate> {
   const { cluster, to, table, checks } = request;
@@ -73,7 +80,7 @@ export async function readGate(
     checkPlatform(cluster, { to, table, plansMigrations: true }, checks),
     platformBlockers(reader),
   ]);
-  const diff = await checkDiff(request, packages, reporter);
+  const diff = await checkDiff(request, packages, migrator, reporter);
   const results = [...health.checks, diff.result];
   const report = { ...health, verdict: worstOf(results), checks: results };
   checks.accepted?.warnOfIdle(checks.reporter);

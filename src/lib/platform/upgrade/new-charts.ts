@@ -11,7 +11,7 @@ import type { Run } from '../../operation/operation.ts';
 import { type Finding, finding, Refusal } from '../../report/finding.ts';
 import type { Reporter } from '../../report/reporter.ts';
 import { type Diff, forecast, restartingTenants, unknownCauses } from '../diff/diff.ts';
-import { DIFF_CHECK, DOUBT_TEXTS } from '../diff/findings.ts';
+import { DIFF_CHECK, type DiffFinding, DOUBT_TEXTS } from '../diff/findings.ts';
 import type { Packages } from '../diff/packages.ts';
 import { presentPackages, pullPackages, sourceIn } from '../diff/pull.ts';
 import { DIFF_REASONS } from '../diff/reasons.ts';
@@ -41,18 +41,23 @@ export interface DiffOutcome {
   restartingTenants: number | undefined;
 }
 
-function findingsIn({ to, warnings, releases }: Diff): CheckFinding<keyof typeof DIFF_REASONS>[] {
+type Migrator = UpgradeState['migrations'];
+
+function gateFindingOf(one: DiffFinding, migrator: Migrator): CheckFinding<DiffFinding['reason']> {
+  const { reason, object, verdict, message, unsure } = one;
+  // The hook migrates once the charts are in, so no later look could still save the data.
+  if (reason === 'data-deleted' && unsure === 'migration' && migrator === 'hook') {
+    const wayOut = 'A migration may prevent it: with --migrations plugin they run first, and this is judged again';
+    return { reason, object, verdict: 'fail', message: `${message}. ${wayOut}` };
+  }
+  return { reason, object, verdict, message: unsure ? `${message} (unsure: ${DOUBT_TEXTS[unsure]})` : message };
+}
+
+function findingsIn({ to, warnings, releases }: Diff, migrator: Migrator): CheckFinding<keyof typeof DIFF_REASONS>[] {
   const unseen = warnings.filter(({ reason }) => reason === 'migrations-unseen');
   return [
     ...unseen.map(({ message }) => warn('migrations-unseen', `Release ${to}`, message)),
-    ...releases
-      .flatMap(({ findings }) => findings)
-      .map(({ reason, object, verdict, message, unsure }) => ({
-        reason,
-        object,
-        verdict,
-        message: unsure ? `${message} (unsure: ${DOUBT_TEXTS[unsure]})` : message,
-      })),
+    ...releases.flatMap(({ findings }) => findings).map((one) => gateFindingOf(one, migrator)),
   ];
 }
 
@@ -60,6 +65,7 @@ function findingsIn({ to, warnings, releases }: Diff): CheckFinding<keyof typeof
 export async function checkDiff(
   request: UpgradeRequest,
   packages: NewPackages | undefined,
+  migrator: Migrator,
   reporter: Reporter,
   only?: (release: string) => boolean,
 ): Promise<DiffOutcome> {
@@ -80,7 +86,7 @@ export async function checkDiff(
       const asked = { to, table, skipBlocked, packages: pulled.value, oldPackages, tries: true, only };
       diff = await Renderer.during(cluster, helm.folder(), (renderer) => forecast(cluster, renderer, asked, reporter));
       const causes = unknownCauses(diff).map((message) => new Failure(message));
-      return incomplete(judged(findingsIn(diff), 'the new charts break, delete and restart nothing'), causes);
+      return incomplete(judged(findingsIn(diff, migrator), 'the new charts break, delete and restart nothing'), causes);
     },
   });
   const [result] = (await runChecks([check], cluster, request.checks)).checks as [CheckResult];
@@ -92,16 +98,18 @@ export async function checkDiff(
   };
 }
 
-/** Judges again, on the migrated cluster, what only a migration could prevent. Gives whether there was any such. */
+/** Judges again, just before the charts are let in, what only a migration could prevent. Gives whether there was any such. */
 export async function recheckDiff(run: Run, request: UpgradeRequest, state: UpgradeState): Promise<boolean> {
-  const isDue = state.parts.unsure && state.migrations === 'plugin' && !state.letInEarly;
+  const isDue = state.parts.unsure && !state.letInEarly;
   if (!isDue || request.checks.skip.has(DIFF_CHECK)) return false;
   const noted = await readAttachment(run.reader, state, 'unsure');
   const unsure = new Set(isList(noted) ? noted : []);
   const packages = newPackages(request, state.before, operatorSpecOf(await requireOperator(run.reader)));
   // The migrations may have brought kinds, or taken some away.
   request.cluster.reader.rediscover();
-  const { result } = await checkDiff(request, packages, run.reporter, (release) => unsure.has(release));
+  const { result } = await checkDiff(request, packages, state.migrations, run.reporter, (release) =>
+    unsure.has(release),
+  );
   run.reporter.endProgress();
   for (const unseen of result.findings.filter(({ reason }) => reason === 'no-packages')) run.warn(unseen);
   const blockers: Finding[] = [
@@ -110,7 +118,7 @@ export async function recheckDiff(run: Run, request: UpgradeRequest, state: Upgr
   ];
   if (!blockers.length) return true;
   throw new Refusal(
-    'the new charts do not pass on the migrated cluster, so they were not let in',
+    `the new charts do not pass${state.migrations === 'plugin' ? ' on the migrated cluster' : ''}, so they were not let in`,
     blockers.map((blocker) => ({ ...blocker, check: DIFF_CHECK })),
     { next: 'Mend these, list them in a file for --accept, or pass --skip diff.' },
   );

@@ -57,7 +57,10 @@ function idle(
   return { agenda, stages: [], question: undefined, blockers: [], warnings: [], view, ...more };
 }
 
-/** The operator asks for the target, and no upgrade is on record. */
+/**
+ * The operator asks for the target, and no upgrade is on record.
+ * @blocker not-arrived The operator already asks for the target, with no upgrade under way.
+ */
 async function previewAsked(
   reader: Reader,
   { to, table, checks }: UpgradeRequest,
@@ -203,7 +206,9 @@ async function previewStages(
   const spec = installer ? installer.spec : operatorSpecOf(operator);
   const packages = newPackages(request, found.before, spec);
   const isInstallable = spec !== undefined || !installer?.blockers.length;
-  const gate = isNew ? await readGate(reader, request, isInstallable ? packages : undefined, reporter) : undefined;
+  const gate = isNew
+    ? await readGate(reader, request, isInstallable ? packages : undefined, migrator, reporter)
+    : undefined;
   const migrates = isHeld && migrator === 'plugin';
   const migrations = migrates
     ? await planMigrations(reader, request, found, packages, reporter)
