@@ -1,12 +1,12 @@
 // Every request goes through here: bounded concurrency, retries, and errors that name what was asked.
 import type { OutgoingHttpHeaders } from 'node:http';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { codeOf, messageOf } from '../base/errors.ts';
 import { isRecord, type JsonObject, parseJson, stringifyJson } from '../base/json.ts';
 import { sleep, unlessAborted } from '../base/signals.ts';
 import type { Access, Credentials } from './access.ts';
 import { ApiError, type Purpose, type Rejection, rejectionOf } from './api-error.ts';
 import { exchange, type Reply } from './exchange.ts';
-import { RequestSlots } from './request-slots.ts';
 
 /** A `Date` header is cut to the second, and was written at some moment of its request. */
 const RESOLUTION_MS = 1000;
@@ -92,14 +92,17 @@ function outcomeOf(reply: Reply): Outcome {
 
 export class Transport {
   readonly clock = new ServerClock();
-  readonly #slots: RequestSlots;
+  readonly #limit: LimitFunction;
+  /** All but lists queue here first, so that a list's next page does not wait behind thousands of them. */
+  readonly #singles: LimitFunction;
   readonly #warned = new Set<string>();
 
   constructor(
     readonly access: Access,
     readonly options: TransportOptions,
   ) {
-    this.#slots = new RequestSlots(options.concurrency);
+    this.#limit = pLimit(options.concurrency);
+    this.#singles = pLimit(options.concurrency);
   }
 
   /** `path` under the server URL's own path, with its query. */
@@ -113,31 +116,24 @@ export class Transport {
   }
 
   async json(request: ApiRequest): Promise<JsonObject> {
-    const reply = await this.#send(request, parseJson);
+    const reply = parseJson(await this.text(request));
     if (!isRecord(reply)) throw new ApiError(request.purpose, { cause: 'the reply is not a JSON object' }, true);
     return reply;
   }
 
-  text(request: ApiRequest): Promise<string> {
-    return this.#send(request, (body) => body);
-  }
-
   /** Writes are retried too: each carries preconditions, so a repeat cannot do the work twice. */
-  async #send<T>(request: ApiRequest, read: (body: string) => T): Promise<T> {
+  async text(request: ApiRequest): Promise<string> {
     const tryOnce = async () => {
-      try {
-        const credentials = await unlessAborted(this.access.credentials(), request.signal);
-        return [credentials, await this.#attempt(request, credentials)] as const;
-      } finally {
-        this.#slots.giveBack();
-      }
+      request.signal.throwIfAborted();
+      const credentials = await this.access.credentials();
+      return [credentials, await this.#attempt(request, credentials)] as const;
     };
     let replyLost = false;
     let loggedInAgain = false;
     for (let retriesMade = 0; ;) {
-      await this.#slots.take(request.purpose.verb === 'list', request.signal);
-      const [credentials, outcome] = await tryOnce();
-      if ('reply' in outcome) return read(outcome.reply.body);
+      const turn = request.purpose.verb === 'list' ? this.#limit(tryOnce) : this.#singles(() => this.#limit(tryOnce));
+      const [credentials, outcome] = await unlessAborted(turn, request.signal);
+      if ('reply' in outcome) return outcome.reply.body;
       replyLost ||= outcome.replyLost;
       if (outcome.rejection.status === 401 && !loggedInAgain && this.access.discard(credentials)) {
         loggedInAgain = true;

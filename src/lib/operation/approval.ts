@@ -1,6 +1,6 @@
 // What the operator has agreed to, and whether a freshly planned change is within it.
 import { isDeepStrictEqual } from 'node:util';
-import { indexBy, sortBy } from '../base/collections.ts';
+import { groupBy, indexBy, sortBy } from '../base/collections.ts';
 import { someOf } from '../base/words.ts';
 import { groupOf } from '../kube/objects.ts';
 import { type Hide, maskText } from '../report/mask.ts';
@@ -33,16 +33,19 @@ function excess(fresh: Summary, unmasked: Summary, approved: Summary | undefined
 }
 
 export class Approval {
-  /** By action and object. */
-  readonly #summaries = new Map<string, string[]>();
+  readonly #summaries = new Map<string, string>();
+  /** The same, by action and object. Most runs never need it, since each of their changes is the very one approved. */
+  #byObject: Map<string, string[]> | undefined;
   readonly #actions = new Set<string>();
 
   /** `hide` has made the digests in every summary given to it. */
   constructor(readonly hide: Hide) {}
 
   addChange(summary: string): void {
+    this.#summaries.set(summary, summary);
+    if (!this.#byObject) return;
     const key = keyOf(parseSummary(summary));
-    this.#summaries.set(key, [...(this.#summaries.get(key) ?? []), summary]);
+    this.#byObject.set(key, [...(this.#byObject.get(key) ?? []), summary]);
   }
 
   addAction(action: string): void {
@@ -55,14 +58,15 @@ export class Approval {
 
   /** The approved summary that is the very same text, so that only one copy of it is kept. */
   identical(summary: string): string | undefined {
-    return this.#summaries.get(keyOf(parseSummary(summary)))?.find((approved) => approved === summary);
+    return this.#summaries.get(summary);
   }
 
   /** Why the change is not approved; undefined if it is. */
   objection(change: Change, summary: string): string | undefined {
     if (this.identical(summary)) return undefined;
     const fresh = parseSummary(summary);
-    const named = (this.#summaries.get(keyOf(fresh)) ?? []).map(parseSummary);
+    this.#byObject ??= groupBy(this.#summaries.keys(), (text) => keyOf(parseSummary(text)));
+    const named = (this.#byObject.get(keyOf(fresh)) ?? []).map(parseSummary);
     const candidates = named.filter(({ uid }) => uid === undefined || fresh.uid === undefined || uid === fresh.uid);
     const counts = (pointer: string) => !change.uncounted?.some((start) => `${pointer}/`.startsWith(`${start}/`));
     const unmasked = parseSummary(summarise(change, String));
