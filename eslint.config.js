@@ -62,7 +62,7 @@ export default tseslint.config(
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: ['error', 'always', { null: 'ignore' }] } },
   // tsc sees only src, so nothing else would notice an undefined name here.
   { files: ['{test,bench,demo,scripts}/**/*.ts'], rules: { 'no-undef': 'error' } },
-  { files: ['bin/*.js'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
+  { files: ['bin/*.js', 'bench/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   { files: ['test/**'], languageOptions: { globals: globals.mocha } },
   {
     files: ['src/**/*.ts'],

@@ -24,8 +24,8 @@ function readOptions() {
 }
 
 async function startUpLine(sandbox) {
-  const [ours, kubectl] = await measureStartUp(sandbox, ['kubectl-cozy migrate status', 'kubectl get ns']);
-  return `migrate status ${ours.toFixed(0)} ms of CPU, kubectl get ns ${kubectl.toFixed(0)} ms, ratio ${(ours / kubectl).toFixed(2)}`;
+  const [ours, kubectl, floor] = await measureStartUp(sandbox, 'kubectl-cozy migrate status', 'kubectl get ns');
+  return `migrate status ${ours.toFixed(0)} ms of CPU, kubectl get ns ${kubectl.toFixed(0)} ms, ratio ${(ours / kubectl).toFixed(2)}, floor ${floor.toFixed(0)} ms`;
 }
 
 function comparison({ plugin, floor }, options) {

@@ -1,7 +1,9 @@
-// The CPU time of a short command, beside kubectl's.
+// The CPU time of a short command, beside kubectl's and that of a bare Node.js client.
+import { fileURLToPath } from 'node:url';
 import { operator, stamp } from '../test/support/objects.ts';
 import { platformRelease } from '../test/support/sample-cozystack.ts';
 
+const FLOOR = fileURLToPath(new URL('start-up-floor.cjs', import.meta.url));
 const ROUNDS = 7;
 const RUNS_IN_A_ROUND = 10;
 
@@ -14,12 +16,23 @@ async function cpuMs(sandbox, commandLine, env) {
   return times.reduce((sum, [, minutes, seconds]) => sum + minutes * 60_000 + seconds * 1000, 0) / RUNS_IN_A_ROUND;
 }
 
-/** The median for each command line. They take turns, so that a busy moment does not fall on one alone. */
-export async function measureStartUp(sandbox, commandLines) {
+/** The command line that sends what `command` sends. */
+async function floorOf(sandbox, command) {
+  const { plane, proxy } = sandbox;
+  proxy.clear();
+  await sandbox.run('sh', ['-ec', command]);
+  const urls = proxy.requests.map(({ url }) => url);
+  const job = { server: `https://127.0.0.1:${proxy.port}`, ca: String(plane.tls.cert), token: plane.token, urls };
+  return `node '${FLOOR}' '${sandbox.write('floor.json', job)}'`;
+}
+
+/** The medians of `ours`, `theirs` and the floor. They take turns, so that a busy moment does not fall on one alone. */
+export async function measureStartUp(sandbox, ours, theirs) {
   await sandbox.reset([stamp(46), operator('v1.6.2'), platformRelease()]);
   // As people have it: YAML, with the certificate inside.
   const { stdout } = await sandbox.run('kubectl', 'config view --raw --flatten');
   const env = { KUBECONFIG: sandbox.write('kubeconfig', stdout) };
+  const commandLines = [ours, theirs, await floorOf(sandbox, ours)];
   const samples = commandLines.map(() => []);
   for (let round = 0; round < ROUNDS; round++) {
     for (const [index, line] of commandLines.entries()) samples[index].push(await cpuMs(sandbox, line, env));
