@@ -177,7 +177,7 @@ const STORIES = {
   ...Object.fromEntries(
     [
       ['between-crashes', { ran: 540, waited: 40, runs: 5 }, ['crash-loop Pod it']],
-      ['outlived-its-crash', { ran: 25, waited: 40, runs: 30 }, []],
+      ['outlived-its-crash', { ran: 25, waited: 40, runs: 40 }, []],
       ['restarted-at-once', { ran: 540, waited: 1, runs: 5 }, []],
     ].map(([name, { ran, waited, runs }, causes]) => {
       const ago = (seconds) => new Date(Date.now() - seconds * 1000).toISOString();
@@ -374,6 +374,11 @@ describe('extension why: healthy needs evidence', () => {
       'boom',
     ]);
     assert.match(sandbox.proxy.requests.find(({ line }) => line.endsWith('/log')).url, /previous=true/);
+  });
+
+  it('masks a password in a coloured log', async () => {
+    sandbox.kubelet.logs.set('liveness/it', `\x1b[36mpassword\x1b[0m=\x1b[1m${PASSWORD}\x1b[0m\n`);
+    assert.deepEqual((await json('-n liveness --logs')).causes[0].log, ['password=(hidden)']);
   });
 
   it('repairs an app by its own name', async () => {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { podSummaryOf, podTroubleOf } from '../../src/lib/health/pod.ts';
+import { faultAt, podSummaryOf, podTroubleOf } from '../../src/lib/health/pod.ts';
 import { LONG_AGO } from './objects.ts';
 
 const ended = (exitCode, more) => ({ terminated: { reason: 'Error', exitCode, finishedAt: LONG_AGO, ...more } });
@@ -34,6 +34,16 @@ describe('what a pod says of itself', () => {
       assert.deepEqual([fault?.reason, fault?.log], [reason, log]);
     });
   }
+
+  it('counts a ready container between crashes for a little longer than its last run, since the kubelet lags', () => {
+    const at = (seconds) => new Date(seconds * 1000).toISOString();
+    const lastState = ended(1, { startedAt: at(0), finishedAt: at(2) });
+    const summary = podSummaryOf(podWith({ ready: true, state: { running: { startedAt: at(42) } }, lastState }));
+    assert.deepEqual(
+      [43, 48, 60].map((now) => faultAt(now * 1000, summary)?.reason),
+      ['crash-loop', 'crash-loop', undefined],
+    );
+  });
 
   it("quotes the runtime's message, and never the container's own, which may be its log", () => {
     const messageFor = (reason) =>

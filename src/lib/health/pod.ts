@@ -15,6 +15,8 @@ const SEVERAL_RESTARTS = 3;
 const RECENT_CRASH_MS = 10 * 60_000;
 /** The kubelet restarts a container at once, then after 10 s, and after 20 s or more from the third crash in a row. */
 const THIRD_BACK_OFF_MS = 15_000;
+/** The kubelet gives times to the second, and a busy one reports a container's end seconds late. */
+const STATUS_LAG_MS = 10_000;
 
 export interface ContainerFault {
   reason: 'image-pull' | 'oom-killed' | 'crash-loop' | 'bad-config';
@@ -122,7 +124,7 @@ const betweenCrashes: ContainerRule = (status, pod) => {
   ];
   const restarted = timeAt('state', 'running', 'startedAt');
   if (!(restarted - ended >= THIRD_BACK_OFF_MS && ended - began < RECENT_CRASH_MS && ended > began)) return undefined;
-  return { ...(outOfMemory(status, pod) ?? crash), until: restarted + ended - began };
+  return { ...(outOfMemory(status, pod) ?? crash), until: restarted + ended - began + STATUS_LAG_MS };
 };
 
 /** In the order in which they apply. */

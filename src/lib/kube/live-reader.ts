@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { isList, stringAt } from '../base/json.ts';
 import { ApiError } from './api-error.ts';
 import { builtInKind, type Discovery } from './discovery.ts';
@@ -133,10 +134,12 @@ export class LiveReader implements Reader {
     return version;
   }
 
-  podLog(pod: Ref, query: QueryParameters): Promise<string> {
+  /** Without its colours, whose codes between a name and its value would hide a password from masking. */
+  async podLog(pod: Ref, query: QueryParameters): Promise<string> {
     const purpose = { ...purposeOf('get', Pod, pod, 'log'), subject: `the log of Pod ${pod.name}` };
     const path = pathOf(Pod, pod, 'log');
-    return this.transport.text({ method: 'GET', path, query, accept: '*/*', purpose, signal: this.signal });
+    const text = await this.transport.text({ method: 'GET', path, query, accept: '*/*', purpose, signal: this.signal });
+    return stripVTControlCharacters(text);
   }
 
   async #collectPages<T>(
