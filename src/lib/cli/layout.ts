@@ -30,7 +30,7 @@ const TONES = {
   accent: colours.cyan,
 };
 
-export function paint(text: Text, colour: boolean, mask: (text: string) => string = maskText): string {
+function paint(text: Text, colour: boolean, mask: (text: string) => string = maskText): string {
   if (typeof text !== 'object') return withoutControls(mask(String(text)));
   if (!('tone' in text)) return text.map((part) => paint(part, colour, mask)).join('');
   return colour ? TONES[text.tone](paint(text.text, colour, mask)) : paint(text.text, colour, mask);

@@ -21,7 +21,7 @@ export function isDaemonAtWork(node: KubeObject): boolean {
 }
 
 /** Its daemon may start, or try again, at any moment. */
-export function isHandedOver(node: KubeObject): boolean {
+function isHandedOver(node: KubeObject): boolean {
   return ['pending', 'error'].includes(annotationOf(node, DAEMON_STATUS) ?? '');
 }
 

@@ -35,7 +35,7 @@ function ifReadable<T>(read: () => T[]): T[] {
 const certificatesIn = (file: string) => ifReadable(() => readFileSync(file, 'latin1').match(CERTIFICATE) ?? []);
 const filesIn = (folder: string) => ifReadable(() => readdirSync(folder).map((name) => path.join(folder, name)));
 
-export const systemAuthorities = once((): string[] => {
+const systemAuthorities = once((): string[] => {
   const [bundle, folders, extra] = ['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS'].map(setting);
   const found = [
     ...((bundle ? [bundle] : BUNDLES).map(certificatesIn).find(({ length }) => length) ?? []),

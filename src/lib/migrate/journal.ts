@@ -36,7 +36,7 @@ function isEntry(value: unknown): value is JournalEntry {
 }
 
 /** Its entries are oldest first. */
-export function journalFormat(namespace: string): StateFormat<JournalEntry[]> {
+function journalFormat(namespace: string): StateFormat<JournalEntry[]> {
   const ref = { namespace, name: 'kubectl-cozy-journal' };
   return {
     ref,

@@ -14,14 +14,14 @@ export const ValidatingAdmissionPolicy = defineKind(
   'ValidatingAdmissionPolicy',
   'validatingadmissionpolicies',
 );
-export const ValidatingAdmissionPolicyBinding = defineKind(
+const ValidatingAdmissionPolicyBinding = defineKind(
   'admissionregistration.k8s.io/v1',
   'ValidatingAdmissionPolicyBinding',
 );
 
 /** The ID of its check, which `--skip` also takes for doing without it. */
 export const FREEZE = 'freeze';
-export const FREEZE_REF = { name: 'kubectl-cozy-freeze' } as const;
+const FREEZE_REF = { name: 'kubectl-cozy-freeze' } as const;
 /** A dry run that puts the freeze's `probeOf` into this annotation is refused, whoever sends it. */
 export const PROBE = 'kubectl-cozy/freeze-probe';
 

@@ -23,11 +23,7 @@ export interface PlanDeletion extends Findings {
 }
 
 /** Removes a plan and what was made for it. The stored plan goes last, so that a second run still knows what to remove. */
-export async function planDeletion(
-  reader: Reader,
-  located: Located | undefined,
-  force: boolean,
-): Promise<PlanDeletion> {
+async function planDeletion(reader: Reader, located: Located | undefined, force: boolean): Promise<PlanDeletion> {
   if (!located) return { plan: null, executor: null, steps: [], blockers: [], warnings: [] };
   const { source, executor, namespace, planObject, planConfigMap, conflicts } = located;
   const teardown = await executor?.teardown(reader, { planName: source.name, namespace, force });

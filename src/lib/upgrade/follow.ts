@@ -18,7 +18,7 @@ import { loadPlan, type NodeUpgradeState } from './state.ts';
  * Gives the last good plan in `file`. It reads by path each time, because a file watcher loses a file that is renamed
  * over or whose symlink is swapped, as in a mounted ConfigMap. `accept` throws for a plan that cannot be used.
  */
-export function watchPlanFile(
+function watchPlanFile(
   file: string,
   first: PlanSource,
   accept: (source: PlanSource) => Promise<unknown>,

@@ -36,13 +36,13 @@ export function adopt(workload: Observed, source: MeteredObject): Change[] {
   return update(workload, { metadata: { ownerReferences: referencesWith(source, workload) } }, 'adopt');
 }
 
-export function disown(workload: Observed, source: MeteredObject): Change[] {
+function disown(workload: Observed, source: MeteredObject): Change[] {
   const ownerReferences = referencesOf(workload).filter(({ uid }) => uid !== source.uid);
   return update(workload, { metadata: { ownerReferences } }, 'disown');
 }
 
 /** As they are written, never recomputed. */
-export function sizesOf(workload: Observed): JsonObject {
+function sizesOf(workload: Observed): JsonObject {
   return Object.fromEntries(Object.entries(resourcesOf(workload)).filter(([key]) => SIZES.includes(key)));
 }
 
@@ -64,7 +64,7 @@ function sizesPatch(present: Observed, claim: MeteredObject, carried: JsonObject
  * Gives the claim the Workload of its own name, in one write: were the reference written first, a kill before the sizes
  * would leave stale ones that look like the claim's own.
  */
-export function takeShortName(tenant: Tenant, old: Observed, claim: MeteredObject, carried: JsonObject): Change[] {
+function takeShortName(tenant: Tenant, old: Observed, claim: MeteredObject, carried: JsonObject): Change[] {
   const reason = 'take the short name';
   const present = tenant.workloads.get(claim.name);
   if (present) {

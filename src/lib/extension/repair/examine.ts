@@ -72,7 +72,7 @@ export interface Permits {
 }
 
 /** "No matches for kind" alone means that the new chart is wrong. */
-export function blamesOldManifest(cause: string): boolean {
+function blamesOldManifest(cause: string): boolean {
   return cause.includes('current release manifest') && cause.includes('no matches for kind');
 }
 

@@ -3,7 +3,7 @@ import { sortBy } from '../../base/collections.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { type Finding, finding } from '../../report/finding.ts';
 
-export const LAYERS = ['operator', 'source', 'migrations', 'packages', 'artifacts', 'releases'] as const;
+const LAYERS = ['operator', 'source', 'migrations', 'packages', 'artifacts', 'releases'] as const;
 export type LayerName = (typeof LAYERS)[number];
 
 /** Something that keeps a layer from holding. */

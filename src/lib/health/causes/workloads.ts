@@ -50,7 +50,7 @@ export interface BrokenObject extends Ownership {
 const controllerOf = ({ owners }: ObjectSummary) => owners.find(({ controller }) => controller) ?? owners[0];
 
 /** From its topmost owner down to itself. A ReplicaSet would only lengthen the way. */
-export function chainOf({ object, owners }: BrokenObject): string[] {
+function chainOf({ object, owners }: BrokenObject): string[] {
   const between = owners.filter(({ kind }) => kind !== 'ReplicaSet' && kind !== 'HelmRelease');
   return [...between.toReversed(), object].map(({ id }) => id);
 }

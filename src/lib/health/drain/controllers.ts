@@ -61,7 +61,7 @@ export function judgeBarePods(pods: readonly KubeObject[]): CheckFinding<'no-con
 }
 
 /** Whether the eviction of `pod`, as one of `evicted` pods of its Job, ends that Job or its index. */
-export function failsItsJob(job: KubeObject, pod: KubeObject, evicted: number): boolean {
+function failsItsJob(job: KubeObject, pod: KubeObject, evicted: number): boolean {
   const onEviction = listAt(job, 'spec', 'podFailurePolicy', 'rules').find((rule) =>
     listAt(rule, 'onPodConditions').some(
       (pattern) =>

@@ -55,7 +55,7 @@ export function amountsOf(list: ResourceList): Record<string, number> {
 }
 
 /** Of an item of `amountsOf`: `1.5`, `104Gi`. */
-export function formatAmount(resource: string, amount: number): string {
+function formatAmount(resource: string, amount: number): string {
   if (isCpu(resource)) return String(amount);
   const quantity = wholeQuantity(BigInt(Math.round(amount)));
   return /memory|storage|hugepages/.test(resource) ? readableQuantity(quantity) : decimalString(quantity);

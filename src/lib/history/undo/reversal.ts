@@ -22,7 +22,7 @@ import { changedSince, reverseUpdate, withoutServerFields } from '../../operatio
 import { showsMade } from '../../operation/reply.ts';
 import { finding } from '../../report/finding.ts';
 
-export function hasContentOf(object: KubeObject, current: Observed): boolean {
+function hasContentOf(object: KubeObject, current: Observed): boolean {
   const metadata = { ...object.metadata, ownerReferences: undefined };
   return showsMade({ action: 'create', object: withoutServerFields({ ...object, metadata }), reason: '' }, current);
 }

@@ -53,7 +53,7 @@ async function snapshotFindings(reader: Reader): Promise<{ blockers: Finding[]; 
   };
 }
 
-export async function checkBeforeAdoption(reader: Reader): Promise<{ blockers: Finding[]; warnings: Finding[] }> {
+async function checkBeforeAdoption(reader: Reader): Promise<{ blockers: Finding[]; warnings: Finding[] }> {
   const [{ blockers, warnings }, operator, clusters, backups] = await Promise.all([
     snapshotFindings(reader),
     find(reader, Deployment, OPERATOR),

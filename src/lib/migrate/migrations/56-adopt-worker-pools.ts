@@ -21,7 +21,7 @@ export interface Undone {
 }
 
 /** Past the stamp, parents keep their stale `nodeGroups`, so only live MachineDeployments say what is still to do. */
-export function undoneDeployments(workers: Workers): Undone[] {
+function undoneDeployments(workers: Workers): Undone[] {
   const parents = indexBy(workers.parents, ({ metadata }) => placeOf(metadata));
   return [...workers.deployments].flatMap(([place, deployment]) => {
     const { namespace } = deployment.metadata;

@@ -84,7 +84,7 @@ function imageNotes({ images }: JsonObject): Note[] {
   return entry ? [{ entry, meaning: "the new chart ignores its images, and runs the platform's own" }] : [];
 }
 
-export function reviewVersions(release: KubeObject): VersionReview {
+function reviewVersions(release: KubeObject): VersionReview {
   const kind = KINDS.find(
     ({ kind, chart, artifact }) =>
       labelOf(release, APP_KIND) === kind ||

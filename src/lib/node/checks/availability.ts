@@ -7,7 +7,7 @@ import type { KubeObject } from '../../kube/objects.ts';
 import type { NodeCheck } from './context.ts';
 
 /** A warning if `node` takes no new pods. */
-export function judgeAvailability(node: KubeObject) {
+function judgeAvailability(node: KubeObject) {
   if (!isReady(node)) return warn('not-ready', node, whyNotReady(node), { command: describe(node) });
   return isCordoned(node) ? warn('cordoned', node, 'is already cordoned', { command: describe(node) }) : undefined;
 }

@@ -46,7 +46,7 @@ function childValues(cluster: string, pool: JsonObject, parent: JsonObject): Jso
   return Object.fromEntries(Object.entries(values).filter(([, value]) => value != null));
 }
 
-export function childOf({ parent, cluster, key, childName }: Pool, settings: JsonObject): KubeObject {
+function childOf({ parent, cluster, key, childName }: Pool, settings: JsonObject): KubeObject {
   return {
     apiVersion: HelmRelease.apiVersion,
     kind: HelmRelease.kind,

@@ -21,12 +21,12 @@ import { belongsTo, conflicts, daemonsEnded, type Installation, keptImage, parts
 const LEASE = 'upgrade-controller';
 const UNSIGNED = 'allowUnsignedOstreeImages';
 
-export async function isControllerRunning(reader: Reader, namespace: string): Promise<boolean> {
+async function isControllerRunning(reader: Reader, namespace: string): Promise<boolean> {
   return isHeld(await find(reader, Lease, { namespace, name: LEASE }), reader.now());
 }
 
 /** The plan is cluster-scoped, so daemons from another namespace would run on the same nodes as these. */
-export async function readOtherNamespaces(reader: Reader, { plan, namespace }: Assignment): Promise<Finding[]> {
+async function readOtherNamespaces(reader: Reader, { plan, namespace }: Assignment): Promise<Finding[]> {
   const [leases, daemonSets] = await Promise.all([
     list(reader, Lease, { fields: { 'metadata.name': LEASE } }),
     list(reader, DaemonSet, { labels: { [PLAN_LABEL]: plan.metadata.name }, metadataOnly: true }),
@@ -47,7 +47,7 @@ export async function readOtherNamespaces(reader: Reader, { plan, namespace }: A
  * @warning controller-running kube-upgrade's own controller is running.
  * @warning setting-ignored That controller ignores a setting.
  */
-export function controllerWarnings({ plan, groups, tuning }: Assignment, imageOf: (group: Group) => string): Finding[] {
+function controllerWarnings({ plan, groups, tuning }: Assignment, imageOf: (group: Group) => string): Finding[] {
   const planAllows = valueAt(plan.spec.upgraded, UNSIGNED) === true;
   const ignoredIn = (group: Group) => [
     ...(tuning.image && tuning.image !== imageOf(group) ? [`--image, so the daemon runs ${imageOf(group)}`] : []),
