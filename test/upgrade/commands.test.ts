@@ -104,7 +104,7 @@ describe('upgrade: commands', () => {
   });
 
   it('is refused, with the file of its role, to an account that may not see a roll', async () => {
-    await given();
+    await given([member('c1', 'control'), member('a1', 'apps'), object('Namespace', 'cozy-system')]);
     const account = await Account.of(sandbox, 'upgrade-kube-upgrade');
     const role = await sandbox.store.get('ClusterRole kubectl-cozy-upgrade-kube-upgrade');
     const rules = role.rules.filter(({ resourceNames }) => !resourceNames?.includes('kubectl-cozy-roll'));

@@ -3,8 +3,7 @@ import { sortBy } from '../../base/collections.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { type Finding, finding } from '../../report/finding.ts';
 
-const LAYERS = ['operator', 'source', 'migrations', 'packages', 'artifacts', 'releases'] as const;
-export type LayerName = (typeof LAYERS)[number];
+export type LayerName = 'operator' | 'source' | 'migrations' | 'packages' | 'artifacts' | 'releases';
 
 /** Something that keeps a layer from holding. */
 export interface Pending extends Finding {
