@@ -5,9 +5,8 @@ import { byHand } from '../src/lib/platform/rules/by-hand.ts';
 import { RELEASE_RULES } from '../src/lib/platform/rules/index.ts';
 import { RELEASE_NOTES } from '../src/lib/platform/rules/release-notes.ts';
 import { DIFF_REASONS } from '../src/lib/platform/diff/reasons.ts';
-import { prose, table } from './markdown.ts';
+import { code, prose, table } from './markdown.ts';
 
-const code = (text) => `\`${text}\``;
 const crossing = (one) => (typeof one === 'string' ? one : `${one.release} or ${one.backport}`);
 const releasesOf = ({ releases }) => (Array.isArray(releases) ? releases.map(crossing).join(', ') : 'any');
 

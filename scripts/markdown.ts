@@ -5,6 +5,8 @@ import { writeFileSync } from 'node:fs';
 export const prose = (text = '') =>
   text.replace(/`[^`]*`|[<$*]/g, (match) => (match.length > 1 ? match : `\\${match}`));
 
+export const code = (text) => `\`${text}\``;
+
 export const fenced = (text, language = 'sh') => `\`\`\`${language}\n${text}\n\`\`\``;
 
 export function table(head, rows) {

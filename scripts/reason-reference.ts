@@ -1,6 +1,6 @@
 // The page of the causes, states, blockers and warnings, from the comments that stand with them in the source.
 import ts from 'typescript';
-import { prose, table } from './markdown.ts';
+import { code, prose, table } from './markdown.ts';
 import { nodesIn, pathOf, program } from './source.ts';
 
 /** Whose blockers the files under these paths raise. */
@@ -15,7 +15,6 @@ const COMMANDS = {
 };
 const TAGS = ['blocker', 'warning'];
 
-const code = (text) => `\`${text}\``;
 const cell = (text) => prose(text.replace(/\s+/g, ' ').trim().replace(/\.$/, ''));
 
 /** The members of an array, an object or a union, each of which must have a comment. */

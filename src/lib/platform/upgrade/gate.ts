@@ -17,7 +17,7 @@ import { checkPlatform, type PlatformReport } from '../checks/index.ts';
 import { foreignSuspension } from './hold.ts';
 import { checkDiff, type DiffOutcome, type NewPackages } from './new-charts.ts';
 import type { UpgradeRequest } from './request.ts';
-import type { UpgradeState } from './state.ts';
+import type { Migrator } from './state.ts';
 
 export interface UpgradeGate {
   report: PlatformReport;
@@ -72,7 +72,7 @@ export async function readGate(
   reader: Reader,
   request: UpgradeRequest,
   packages: NewPackages | undefined,
-  migrator: UpgradeState['migrations'],
+  migrator: Migrator,
   reporter: Reporter,
 ): Promise<UpgradeGate> {
   const { cluster, to, table, checks } = request;

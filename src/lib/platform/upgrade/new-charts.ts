@@ -19,7 +19,7 @@ import { readAttachment } from './attachments.ts';
 import { requireOperator } from './installer/installer.ts';
 import { type OperatorSpec, operatorSpecOf } from './operator-spec.ts';
 import type { UpgradeRequest } from './request.ts';
-import type { UpgradeState } from './state.ts';
+import type { Migrator, UpgradeState } from './state.ts';
 
 export type NewPackages = () => Promise<Attempt<Packages>>;
 
@@ -40,8 +40,6 @@ export interface DiffOutcome {
   /** Undefined if there is no forecast. */
   restartingTenants: number | undefined;
 }
-
-type Migrator = UpgradeState['migrations'];
 
 function gateFindingOf(one: DiffFinding, migrator: Migrator): CheckFinding<DiffFinding['reason']> {
   const { reason, object, verdict, message, unsure } = one;

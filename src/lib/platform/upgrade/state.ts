@@ -89,6 +89,8 @@ const State = z.object({
   parts: z.object({ baseline: z.int(), apps: z.int().optional(), unsure: z.int().optional() }),
 });
 export type UpgradeState = z.infer<typeof State>;
+/** Who runs the migrations. */
+export type Migrator = UpgradeState['migrations'];
 
 export type StoredUpgrade = StoredState<UpgradeState>;
 
