@@ -43,6 +43,7 @@ describe('masking', () => {
   for (const [text, expected] of [
     ['https://marker@git.example/repo', 'https://(hidden)@git.example/repo'],
     ['oci://ann:marker@registry.example/app@sha256:0a', 'oci://(hidden)@registry.example/app@sha256:0a'],
+    ['\x1b[36mpassword\x1b[0m=\x1b[1mmarker\x1b[0m', 'password=(hidden)'],
     ['s3://key:mar/ker@bucket/a', 's3://(hidden)@bucket/a'],
     ['Get "https://s3.example/a?X-Amz-Signature=marker&b=1": EOF', 'Get "https://s3.example/a?(hidden)": EOF'],
     ['(see https://a.example/#access_token=marker).', '(see https://a.example/#(hidden)).'],

@@ -134,7 +134,7 @@ export class LiveReader implements Reader {
     return version;
   }
 
-  /** Without its colours, whose codes between a name and its value would hide a password from masking. */
+  /** Without its colours, whose codes would be shown as text. */
   async podLog(pod: Ref, query: QueryParameters): Promise<string> {
     const purpose = { ...purposeOf('get', Pod, pod, 'log'), subject: `the log of Pod ${pod.name}` };
     const path = pathOf(Pod, pod, 'log');

@@ -1,5 +1,6 @@
 // The one list of what is secret, for previews, plans, history, errors and controllers' messages. No such list is
 // whole, so a snapshot does not rely on it for the values of objects: see `snapshot/declared-reads.ts`.
+import { stripVTControlCharacters } from 'node:util';
 import { MASK } from '../base/hidden.ts';
 import { isList, isRecord, type JsonObject, mapValues, stringAt } from '../base/json.ts';
 
@@ -108,7 +109,8 @@ export function mayHoldCredential(text: string): boolean {
 /** A message or any other free text, less the credentials in its URLs and those that it names as such. */
 export function maskText(text: string, hide = hideWhole): string {
   if (!mayHoldCredential(text)) return text;
-  const masked = text
+  // A colour code between a name and its value would hide the pair. Messages quote logs, so they have them too.
+  const masked = stripVTControlCharacters(text)
     .replace(URL, (url) => maskUrl(url, false, hide))
     .replace(PRIVATE_KEY, (key) => hidePart(key, hide))
     .replace(AUTHORIZATION, (token) => hide(token));
