@@ -63,8 +63,7 @@ function floorPhases(sandbox, fleet, requests) {
 }
 
 export function runFloor(sandbox, phases, latencyMs) {
-  const { plane, proxy } = sandbox;
-  const job = { server: `https://127.0.0.1:${proxy.port}`, ca: String(plane.tls.cert), token: plane.token, phases };
+  const job = { ...sandbox.proxy.access, phases };
   return timed(sandbox, [FLOOR, sandbox.write('floor.json', job)], latencyMs);
 }
 

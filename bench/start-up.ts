@@ -18,12 +18,11 @@ async function cpuMs(sandbox, commandLine, env) {
 
 /** The command line that sends what `command` sends. */
 async function floorOf(sandbox, command) {
-  const { plane, proxy } = sandbox;
+  const { proxy } = sandbox;
   proxy.clear();
   await sandbox.run('sh', ['-ec', command]);
   const urls = proxy.requests.map(({ url }) => url);
-  const job = { server: `https://127.0.0.1:${proxy.port}`, ca: String(plane.tls.cert), token: plane.token, urls };
-  return `node '${FLOOR}' '${sandbox.write('floor.json', job)}'`;
+  return `node '${FLOOR}' '${sandbox.write('floor.json', { ...proxy.access, urls })}'`;
 }
 
 /** The medians of `ours`, `theirs` and the floor. They take turns, so that a busy moment does not fall on one alone. */

@@ -22,13 +22,18 @@ export class FaultProxy {
   static async start(plane) {
     const proxy = new FaultProxy(plane);
     proxy.#agent = new https.Agent({ ca: plane.tls.cert, keepAlive: true });
-    proxy.#server = https.createServer({ ...plane.tls, noDelay: true }, (request, response) =>
-      proxy.#serve(request, response),
-    );
+    // Node.js would close a connection after five idle seconds, and so cut a request that no test asked it to.
+    const options = { ...plane.tls, noDelay: true, keepAliveTimeout: 0 };
+    proxy.#server = https.createServer(options, (request, response) => proxy.#serve(request, response));
     proxy.#server.on('upgrade', (request, socket) => proxy.#tunnel(request, socket));
     await once(proxy.#server.listen(0, '127.0.0.1').unref(), 'listening');
     proxy.port = proxy.#server.address().port;
     return proxy;
+  }
+
+  /** What a bare client needs to send its requests through the proxy. */
+  get access() {
+    return { server: `https://127.0.0.1:${this.port}`, ca: String(this.plane.tls.cert), token: this.plane.token };
   }
 
   get lines() {
