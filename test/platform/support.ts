@@ -27,7 +27,7 @@ export const reasonsOf = (findings) => findings.map(({ reason }) => reason);
  */
 export function useScene() {
   const sandbox = useSandbox();
-  // A wait outlasts the proxy's idle connections, so a request can meet one that is just being closed.
+  // A wait can outlast the server's idle connections, so a request can meet one that is just being closed.
   const environment = () => ({ ...scene.platform.env, KUBECTL_COZY_RETRIES: '4' });
   const scene = {
     sandbox,

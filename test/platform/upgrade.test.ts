@@ -89,15 +89,18 @@ describe('platform upgrade', function () {
   });
 
   describe('with apps that fail', () => {
-    const ORDERS = 'tenant-shop/postgres-orders';
+    const [ORDERS, LEGACY] = ['tenant-shop/postgres-orders', 'tenant-shop/postgres-legacy'];
+    const failuresOf = async (place) => (await sandbox.store.get(`HelmRelease ${place}`)).status?.failures;
+    const untilFailed = (place) => eventually(`${place} to fail`, () => failuresOf(place), 120);
 
     it('waits for one that it breaks, and not for one that was broken before', async () => {
       const platform = await scene.install({ apps: [database(ORDERS, '3s')] });
       platform.machine.unpullable = /postgres-legacy|postgres-orders:1\.7\.3/;
-      await sandbox.store.create(database('tenant-shop/postgres-legacy'));
+      await sandbox.store.create(database(LEGACY, '3s'));
+      // An upgrade waits for a first installation that began in its own second.
+      await untilFailed(LEGACY);
       await upgrade(`${toV173()} --until release`);
-      const failures = async () => (await sandbox.store.get(`HelmRelease ${ORDERS}`)).status.failures;
-      await eventually('the app to fail', failures, 120);
+      await untilFailed(ORDERS);
       const { stderr } = await upgrade('--to v1.7.3 --timeout 3s', { exit: 1 });
       assert.match(stderr, /Failing: HelmRelease tenant-shop\/postgres-orders[^]*root cause[^]*no way back/);
       assert.doesNotMatch(stderr, /legacy|--abort/);
