@@ -6,7 +6,7 @@ import { object } from '../support/objects.ts';
 import { conditionIn } from '../support/platform/control-loop.ts';
 
 const PATIENCE = 240;
-/** With many scenarios at once, the proxy closes idle connections just as they are used again. */
+/** A long wait can meet a connection just as the server closes it. */
 export const RETRIES = { KUBECTL_COZY_RETRIES: '4' };
 
 /** One HelmRelease of the chart, and the ways to get it stuck. */
