@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { eventually } from '../support/eventually.ts';
 import { database, tenantCluster } from '../support/platform/index.ts';
 import { TenantApi } from '../support/platform/tenant-api.ts';
-import { ARRIVED, FREE, reasonsOf, STATE, UNTOUCHED, useScene } from './support.ts';
+import { ARRIVED, FREE, HELD, reasonsOf, STATE, UNTOUCHED, useScene } from './support.ts';
 
 describe('between the migrations and the new charts', function () {
   this.timeout(600_000);
@@ -45,6 +45,21 @@ describe('between the migrations and the new charts', function () {
     const { changes, warnings } = (await upgrade('--to v1.7.3')).json;
     assert.ok(changes.some(({ object }) => object === 'HelmRelease tenant-shop/kubernetes-nodes-late-web'));
     assert.deepEqual(warnings, []);
+    await expect({ ...ARRIVED, ...FREE });
+  });
+
+  it('the charts stay out while Flux is still installing such an app', async () => {
+    const { machine } = await scene.install();
+    await upgrade(`${toV173()} --until migrate`);
+    machine.unpullable = /postgres-late/;
+    await sandbox.store.create(database('tenant-shop/postgres-late'));
+    await eventually('its installation', () => sandbox.store.get('Deployment tenant-shop/postgres-late'), 120);
+    const { stderr } = await upgrade('--to v1.7.3 --timeout 8s', { exit: 1 });
+    assert.match(stderr, /postgres-late: Flux is installing it on its old chart/);
+    await expect(HELD);
+
+    machine.unpullable = undefined;
+    await upgrade('--to v1.7.3');
     await expect({ ...ARRIVED, ...FREE });
   });
 
