@@ -5,7 +5,7 @@ import { shorten } from '../base/words.ts';
 import { changesTo, openState, ownConfigMap, type StateFormat } from '../job/state.ts';
 import { kubectl } from '../kube/command-lines.ts';
 import { ConfigMap } from '../kube/kinds.ts';
-import { idFor } from '../kube/objects.ts';
+import { idFor, type Observed } from '../kube/objects.ts';
 import { find, type Reader } from '../kube/reader.ts';
 import type { Run } from '../operation/operation.ts';
 import { type Finding, finding } from '../report/finding.ts';
@@ -73,15 +73,19 @@ export function withEntry(entries: readonly JournalEntry[], entry: JournalEntry)
   return [...others, { ...entry, warnings }].slice(-MOST_ENTRIES);
 }
 
+/** The journal as each run last wrote it, which saves two reads a slot. If it has changed since, the write conflicts. */
+const lastWritten = new WeakMap<Run['account'], Observed>();
+
 /** A journal that cannot be written must not stop a migration, so the failure is only a warning. */
 export async function addToJournal(run: Run, namespace: string, entry: JournalEntry): Promise<void> {
   const format = journalFormat(namespace);
   const append = async (reader: Reader) => {
-    const journal = await find(reader, ConfigMap, format.ref);
+    const journal = lastWritten.get(run.account) ?? (await find(reader, ConfigMap, format.ref));
+    lastWritten.delete(run.account);
     const data = format.print(withEntry(journal ? openState(format, journal) : [], entry));
     return { changes: changesTo(journal, ownConfigMap(format.ref, { data }), 'record') };
   };
-  const written = await attempt(run.cleanUp.keep(append));
+  const written = await attempt(run.cleanUp.keep(append, undefined, (stored) => lastWritten.set(run.account, stored)));
   if (written.ok || run.account.common.warnings.some(({ reason }) => reason === 'journal')) return;
   run.warn(finding('journal', idFor(ConfigMap, format.ref), `the journal was not written: ${written.error.message}`));
 }

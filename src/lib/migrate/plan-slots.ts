@@ -80,6 +80,8 @@ export async function planSlots(
 ): Promise<PlannedStep[]> {
   // Most migrations list the HelmReleases, and nothing is written during a preview.
   const overlay = new Overlay(new CachingReader(reader, { holds: ({ kind }) => kind === HelmRelease.kind }));
+  // Their list is among the longest, so it is read while the first slots are planned. A slot that needs it meets its failure.
+  const listing = Promise.allSettled(order.slots.length > 1 ? [overlay.collect(HelmRelease, {}, () => undefined)] : []);
   const planned: PlannedStep[] = [];
   for (const slot of order.slots) {
     reporter.progress(`Planning ${describeSlot(slot)}`, { done: planned.length, total: order.slots.length });
@@ -87,5 +89,6 @@ export async function planSlots(
     overlay.add(step.changes);
     planned.push(step);
   }
+  await listing;
   return planned;
 }

@@ -48,7 +48,7 @@ export interface Supervisor {
   beforeWrite?: () => Promise<void>;
   /** Throws to keep changes that were planned after a conflict from being made. */
   admit?: (changes: readonly Change[], task: Task) => Promise<void>;
-  onMade?: (made: Made) => void;
+  onMade?: (made: Made, stored?: Observed) => void;
   /** These are known not to have happened. A change that is neither made nor missed may have. */
   onMissed?: (changes: readonly Change[]) => void;
   onProgress?: (counts: { done: number; total: number }) => void;
@@ -198,7 +198,7 @@ class TaskRunner {
   #made(change: Change, stored?: Observed): void {
     const made = { change, uid: change.action === 'create' ? stored?.metadata.uid : undefined };
     this.result.made.push(made);
-    this.supervisor.onMade?.(made);
+    this.supervisor.onMade?.(made, stored);
   }
 }
 

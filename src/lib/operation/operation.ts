@@ -110,7 +110,7 @@ export interface Run {
     onWarning?: (warning: Finding) => void,
   ): Promise<TaskResult<T>[]>;
   /** The stamp, a suspension, bookkeeping: decided from the live cluster, guarded and recorded, with no approval. */
-  keep(decide: Task['replan'], stage?: Stage): Promise<void>;
+  keep(decide: Task['replan'], stage?: Stage, onStored?: (object: Observed) => void): Promise<void>;
   /** As `keep`, for many objects side by side. */
   keepEach(objects: readonly Observed[], rule: (object: Observed) => Decision): Promise<void>;
   /** What is no change to an object, such as helm, a reboot or an eviction: approved, recorded first, never retried. */

@@ -199,9 +199,9 @@ export class LiveRun implements Run {
     return new StageRun(this, this.session, stage, onWarning).carryOut([work].flat(), this.#supervisor());
   }
 
-  keep(decide: Task['replan'], stage?: Stage): Promise<void> {
+  keep(decide: Task['replan'], stage?: Stage, onStored?: (object: Observed) => void): Promise<void> {
     return reconcile(this.cluster, decide, {
-      ...this.#supervisor(),
+      ...this.#supervisor(onStored),
       admit: (changes) => this.#record([{ changes }], stage),
     });
   }
@@ -268,12 +268,15 @@ export class LiveRun implements Run {
     return new LiveRun(this.session, this.cluster.until(signal), writing, this.lock);
   }
 
-  #supervisor(): Supervisor {
+  #supervisor(onStored?: (object: Observed) => void): Supervisor {
     const { recorder } = this.session;
     return {
       writer: this.writing.writer,
       beforeWrite: async () => this.lock?.ensureHeld(this.cluster),
-      onMade: (made) => recorder?.made(made),
+      onMade(made, stored) {
+        recorder?.made(made);
+        if (stored) onStored?.(stored);
+      },
       onMissed: (changes) => recorder?.missed(changes),
     };
   }
