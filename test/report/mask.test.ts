@@ -73,6 +73,11 @@ describe('masking', () => {
       assert.equal(maskText(text), text);
   });
 
+  it('leaves a text with no credential as it is, with its control characters', () => {
+    const text = '\x1b[1mno such key\x1b[0m: \x1bAlice';
+    assert.equal(maskText(text), text);
+  });
+
   it('changes nothing in a text that is masked already', () => {
     const part = fc.constantFrom(
       'https://',

@@ -1,6 +1,5 @@
 // The one list of what is secret, for previews, plans, history, errors and controllers' messages. No such list is
 // whole, so a snapshot does not rely on it for the values of objects: see `snapshot/declared-reads.ts`.
-import { stripVTControlCharacters } from 'node:util';
 import { MASK } from '../base/hidden.ts';
 import { isList, isRecord, type JsonObject, mapValues, stringAt } from '../base/json.ts';
 
@@ -34,6 +33,9 @@ const AUTHORIZATION = /(?<=\b(?:Bearer|Basic) )(?=[a-z]*[\dA-Z=])[\w.~+/=-]{12,}
 /** The key and separator of `key=value`, `"key": "value"`, and the API server's `key: Invalid value: "value"`. */
 const ASSIGNMENT = /(?<![\w-])([\w-]{2,64})\\?["']?(: Invalid value: |[ \t]?[=:][ \t]*)/g;
 const ASSIGNED_VALUE = /(\\?["'])(.*?)(?<!\\)\1|[^\s"',;&[\]{}]+/y;
+const ESCAPE = '\x1b';
+/** Between a name and its value, such a code would hide the pair. Messages quote logs, so they have them too. */
+const COLOUR = new RegExp(`${ESCAPE}\\[[\\d;:]*m`, 'g');
 const HINT = /:\/\/|pass|pw|token|secret|key|psk|cred|auth|bearer|basic|cookie|dsn|connection.?string/i;
 
 /** `dbPass`, `DB_PASS` and `db-pass` are all `db pass`. */
@@ -109,12 +111,13 @@ export function mayHoldCredential(text: string): boolean {
 /** A message or any other free text, less the credentials in its URLs and those that it names as such. */
 export function maskText(text: string, hide = hideWhole): string {
   if (!mayHoldCredential(text)) return text;
-  // A colour code between a name and its value would hide the pair. Messages quote logs, so they have them too.
-  const masked = stripVTControlCharacters(text)
+  const uncoloured = text.replace(COLOUR, '');
+  const withoutKnownForms = uncoloured
     .replace(URL, (url) => maskUrl(url, false, hide))
     .replace(PRIVATE_KEY, (key) => hidePart(key, hide))
     .replace(AUTHORIZATION, (token) => hide(token));
-  return maskAssignments(masked, hide);
+  const masked = maskAssignments(withoutKnownForms, hide);
+  return masked === uncoloured ? text : masked;
 }
 
 /** Every text and number in `value`. An empty text stays empty, since "not set" is no secret. */
